@@ -1,0 +1,1 @@
+"""The bundled rule pack: YAML files, one a topic."""
