@@ -1,0 +1,78 @@
+"""How much of a message is kept, and how to choose it so that padding cannot crowd out the rest."""
+
+import re
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import AnyStr, TypeVar
+
+from filterd.message.letters import INVISIBLE
+
+MAX_HEAD = 32 * 1024
+MAX_HEADER = 4 * 1024
+MAX_BODY = 64 * 1024
+MAX_TEXT = 64 * 1024
+MAX_HTML = 256 * 1024
+MAX_SCANNED = 256 * 1024
+MAX_URL = 2048
+MAX_NAME = 512
+MAX_URLS = 500
+MAX_ADDRESSES = 200
+MAX_ATTACHMENTS = 200
+MAX_ZIP_NAMES = 200
+MAX_PARTS = 20_000
+MAX_ATTACHED = (100, 4, 2, 1, 1, 1, 1, 1, 0)  # messages opened, at each depth
+SLICE = 256 * 1024  # one call into C gets about this much, so that other threads have their turn
+
+T = TypeVar("T")
+
+
+def slices(data: AnyStr, before: AnyStr) -> Iterator[AnyStr]:
+    """Cuts data into pieces of about SLICE, each cut just ahead of a `before`."""
+    start = 0
+    while (cut := data.find(before, start + SLICE)) > 0:
+        yield data[start:cut]
+        start = cut
+    yield data[start:]
+
+
+def clip(text: str, limit: int) -> str:
+    """The text, or its start and its end once invisible filler is out."""
+    if len(text) <= limit:
+        return text
+    text = "".join(_without_filler(text[at : at + SLICE]) for at in range(0, len(text), SLICE))
+    tail = limit // 4
+    return text if len(text) <= limit else f"{text[: limit - tail - 1]}\n{text[-tail:]}"
+
+
+def _without_filler(text: str) -> str:
+    if text.isascii():
+        return text
+    return re.sub(r"\s\s+", " ", re.sub(f"[{INVISIBLE}]{{2,}}|\\s[{INVISIBLE}]+", _space_if_any, text))
+
+
+def _space_if_any(filler: re.Match[str]) -> str:
+    return " " if filler[0][0].isspace() else ""
+
+
+def share(texts: Sequence[str], limit: int) -> str:
+    """Joins texts within a limit. The longest give way first."""
+    texts = [text for text in dict.fromkeys(texts) if text]
+    room, left = limit - len(texts), len(texts)
+    for size in sorted(map(len, texts)):
+        if size * left > room:
+            texts = [clip(text, max(room // left, 256)) for text in texts]
+            break
+        room, left = room - size, left - 1
+    return clip("\n".join(texts), limit)
+
+
+def varied(items: Sequence[T], kind: Callable[[T], Hashable], limit: int) -> list[T]:
+    """At most `limit` items, in order: one of each kind before a second, from both ends inwards."""
+    if len(items) <= limit:
+        return list(items)
+    seen: dict[Hashable, int] = {}
+    ranks = []
+    for index in sorted(range(len(items)), key=lambda index: min(index, len(items) - index)):
+        key = kind(items[index])
+        seen[key] = seen.get(key, 0) + 1
+        ranks.append((seen[key], len(ranks), index))
+    return [items[index] for index in sorted(rank[2] for rank in sorted(ranks)[:limit])]

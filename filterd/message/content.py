@@ -1,0 +1,69 @@
+"""Puts together what a message's shown parts say."""
+
+import msgspec
+
+from filterd.message.bounds import MAX_HTML, MAX_TEXT, MAX_URLS, SLICE, clip, share, slices, varied
+from filterd.message.letters import tidy
+from filterd.message.mime import Part
+from filterd.message.urls import Url, urls_in_text
+
+
+class Content(msgspec.Struct, frozen=True):
+    text: str = ""
+    hidden_text: str = ""
+    html: str = ""
+    urls: tuple[Url, ...] = ()
+
+
+def read_part(part: Part, defects: set[str]) -> Content:
+    source = part.text(defects)
+    if part.media_type == "text/html":
+        from filterd.message.page import render  # the HTML parser is slow to import
+
+        html, rendered = clip(source, MAX_HTML), render(source)
+    else:
+        html, rendered = "", ((_plain_text(piece), "", []) for piece in slices(source, "\n"))
+    texts, hidden_texts, urls = [], [], []
+    for text, hidden_text, linked in rendered:
+        texts.append(text)
+        hidden_texts.append(hidden_text)
+        targets = {url.url for url in linked}
+        urls = _bounded(
+            [*urls, *linked, *(url for url in urls_in_text(text) if url.url not in targets)], defects
+        )
+    text = "\n".join(filter(None, texts))
+    if len(text) > MAX_TEXT:
+        defects.add("too-much-text")
+    hidden_text = "\n".join(filter(None, hidden_texts))
+    return Content(clip(text, MAX_TEXT), clip(hidden_text, MAX_TEXT), html, tuple(urls))
+
+
+def _plain_text(text: str) -> str:
+    if len(text) > 2 * SLICE:  # one endless line
+        return tidy(text[at : at + SLICE] for at in range(0, len(text), SLICE))
+    return tidy(text.splitlines())
+
+
+def _bounded(urls: list[Url], defects: set[str]) -> list[Url]:
+    urls = list(dict.fromkeys(urls))
+    if len(urls) > MAX_URLS:
+        defects.add("too-many-urls")
+    return varied(urls, lambda url: url.registered_domain, MAX_URLS)
+
+
+def merge(contents: list[Content], defects: set[str]) -> Content:
+    """HTML comes first, as clients prefer it. A plain alternative follows only if its words differ."""
+    if len(contents) == 1:
+        return contents[0]
+    contents = sorted(contents, key=lambda content: not content.html)
+    texts = {content.text.replace("\n", " "): content.text for content in contents}
+    linked = {url.url for content in contents for url in content.urls if url.kind != "text"}
+    urls = [
+        url for content in contents for url in content.urls if url.kind != "text" or url.url not in linked
+    ]
+    return Content(
+        share(list(texts.values()), MAX_TEXT),
+        share([content.hidden_text for content in contents], MAX_TEXT),
+        share([content.html for content in contents], MAX_HTML),
+        tuple(_bounded(urls, defects)),
+    )

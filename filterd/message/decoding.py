@@ -1,0 +1,102 @@
+"""Undoes MIME's encodings as forgivingly as a mail client does."""
+
+import binascii
+import re
+from encodings import normalize_encoding
+from encodings.aliases import aliases
+from functools import lru_cache
+
+from filterd.message.bounds import SLICE
+
+# Clients read these labels as a wider charset (WHATWG Encoding, 4.2).
+_WIDER = {
+    "ascii": "",
+    "latin_1": "cp1252",
+    "iso8859_9": "cp1254",
+    "iso8859_11": "cp874",
+    "tis_620": "cp874",
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "euc_kr": "cp949",
+    "shift_jis": "cp932",
+    "big5": "cp950",
+    "iso2022_jp": "iso2022_jp_ext",
+}
+_LABELS = (
+    {codec: codec for codec in (*aliases.values(), "koi8_u", "cp874")}
+    | aliases
+    | {"windows_874": "cp874", "windows_31j": "cp932", "iso_8859_8_i": "iso8859_8"}
+)
+_BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+_NOT_BASE64 = bytes(set(range(256)) - set(_BASE64 + b"="))
+_FOOTER = re.compile(rb"(?:=|\n\r?(?=\n)|(?=\n(?:--|__)))\s*\n(?![A-Za-z0-9+/=]{20,}\s)(?=[^\n]*\S)")
+_LONGEST_FOOTER = 4096
+_LOOSE_SOFT_BREAK = re.compile(rb"=[ \t]+(?=\r?\n)")
+_WORD = r"=\?([^?\s]*)\?([bBqQ])\?([^?]*)\?="
+_ENCODED_WORD = re.compile(_WORD)
+_ENCODED_RUN = re.compile(rf"{_WORD}(?:\s*{_WORD})*")
+
+
+@lru_cache(maxsize=256)
+def _codec(label: str) -> str:
+    """Only known names reach Python's codec registry, which remembers every name that it is asked."""
+    codec = _LABELS.get(normalize_encoding(label.lower()).removeprefix("x_"), "")
+    return "" if codec.endswith(("_codec", "rot_13", "mbcs")) else _WIDER.get(codec, codec)
+
+
+def to_text(data: bytes, charset: str = "") -> str:
+    """Text with no usable label is UTF-8 if it can be (RFC 6532), and else Windows-1252."""
+    codec = _codec(charset[:40])
+    if codec == "utf_7":  # the one codec that lets lone surrogates through
+        return data.decode(codec, "replace").encode(errors="replace").decode()
+    try:
+        return data.decode(codec or "utf-8")
+    except (UnicodeError, RuntimeError):  # the ISO 2022 codecs report some bad escapes as the latter
+        return data.decode(codec or "cp1252", "replace")
+
+
+def from_base64(data: bytes) -> tuple[bytes, bytes, bool]:
+    """The content, any plain footer that a mailing list put after it, and whether there was damage."""
+    try:
+        return _decode_base64(data.replace(b"\n", b"").replace(b"\r", b"").rstrip()), b"", False
+    except binascii.Error:
+        footer = _FOOTER.search(data, max(len(data) - _LONGEST_FOOTER, 0))
+    end = footer.end() if footer else len(data)
+    # Some senders pad every line, and so start afresh after each "=".
+    runs = data[:end].translate(None, _NOT_BASE64).split(b"=", SLICE)
+    return b"".join(_decode_base64(_padded(run)) for run in runs if run), data[end:], True
+
+
+def _padded(run: bytes) -> bytes:
+    run = run.replace(b"=", b"")
+    return run[:-1] if len(run) % 4 == 1 else run + b"=" * (-len(run) % 4)
+
+
+def _decode_base64(data: bytes) -> bytes:
+    starts = range(0, len(data), SLICE)
+    return b"".join([binascii.a2b_base64(data[at : at + SLICE], strict_mode=True) for at in starts])
+
+
+def from_quoted_printable(data: bytes) -> bytes:
+    if b"= " in data or b"=\t" in data:
+        data = _LOOSE_SOFT_BREAK.sub(b"=", data)  # RFC 2045, 6.7 (3)
+    return binascii.a2b_qp(data)
+
+
+def decode_words(value: str) -> str:
+    """Decodes a header's encoded words (RFC 2047). The result is one line."""
+    if "=?" not in value:
+        return value
+    return _ENCODED_RUN.sub(_decode_run, value).replace("\r", " ").replace("\n", " ")
+
+
+def _decode_run(run: re.Match[str]) -> str:
+    """Neighbours in one charset are joined as bytes, since senders cut characters in two."""
+    pieces: list[tuple[str, bytearray]] = []
+    for label, encoding, text in _ENCODED_WORD.findall(run[0]):
+        charset = label.partition("*")[0].lower()  # RFC 2231, 5
+        data = from_base64(text.encode())[0] if encoding in "bB" else binascii.a2b_qp(text.encode(), True)
+        if not pieces or pieces[-1][0] != charset or data.startswith((b"\xff\xfe", b"\xfe\xff")):
+            pieces.append((charset, bytearray()))
+        pieces[-1][1].extend(data)
+    return "".join(to_text(bytes(data), charset) for charset, data in pieces)

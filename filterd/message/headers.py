@@ -1,0 +1,83 @@
+"""Finds a header block, and splits it into fields and their parameters."""
+
+import re
+from urllib.parse import unquote_to_bytes
+
+from filterd.message.bounds import MAX_HEAD, MAX_HEADER, slices
+from filterd.message.decoding import decode_words, to_text
+
+_LEAD_IN = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s*\n(?=[!-9;-~]+:|From ))?(?:>?From (?![ \t]*:).*\n)*")
+_FIELD_START = re.compile(rb"[!-9;-~]+[ \t]*:")
+_FIELD_END = re.compile(rb"\n(?![ \t])")
+_BLANK_LINE = re.compile(rb"\n\r?\n")
+_FIELD = re.compile(r"\n([!-9;-~]+)[ \t]*:[ \t]*(.*)")
+_PARAMETER = re.compile(r'[;\s]([\w-]+)(?:\*(\d{1,4}))?(\*?)\s*=\s*(?:"((?:[^"\\]|\\.)*)"?|([^;]*))')
+_ESSENTIAL = (
+    b"content-type content-transfer-encoding content-disposition from subject to cc reply-to date message-id"
+).split()
+
+
+def message_start(raw: bytes) -> int:
+    """Where the message begins, past what saving it may have put first: a BOM, an mbox From line."""
+    match = _LEAD_IN.match(raw)
+    return match.end() if match else 0
+
+
+def split_head(raw: bytes, start: int, end: int) -> tuple[int, int]:
+    """Where the header block ends and the body starts. Text that opens with no field is all body."""
+    if not _FIELD_START.match(raw, start, end):
+        blank = 1 if raw.startswith(b"\n", start) else 2 * raw.startswith(b"\r\n", start)
+        return start, min(start + blank, end)
+    blank_line = _BLANK_LINE.search(raw, start, end)
+    return (blank_line.start() + 1, blank_line.end()) if blank_line else (end, end)
+
+
+def bounded_head(head: bytes) -> bytes:
+    """The block with LF line ends. Of an oversized one: its start, and the fields that a client uses."""
+    head = head.replace(b"\r", b"")
+    if len(head) <= MAX_HEAD:
+        return head
+    first = head[: MAX_HEAD // 2]
+    kept = first[: max(first.rfind(b"\n"), 0)]
+    while kept and head[len(kept) + 1] in b" \t":
+        kept = kept[: max(kept.rfind(b"\n"), 0)]
+    lower = b"\n" + head.lower()
+    found = sorted(lower.find(b"\n%s:" % name, len(kept)) for name in _ESSENTIAL)
+    return b"\n".join(filter(None, [kept, *(_squeezed_field(head, at) for at in found if at >= 0)])) + b"\n"
+
+
+def _squeezed_field(head: bytes, start: int) -> bytes:
+    end = _FIELD_END.search(head, start)
+    pieces = slices(head[start : end.start() if end else None], b" ")
+    field = b" ".join(filter(None, (b" ".join(piece.split()) for piece in pieces)))
+    half = MAX_HEADER // 2
+    return field if len(field) <= MAX_HEADER else field[:half] + field[-half:]
+
+
+def parse_fields(head: bytes) -> list[tuple[str, str]]:
+    """Lower-case names with unfolded values, encoded words intact. A line that is no field is skipped."""
+    unfolded = head.replace(b"\n ", b" ").replace(b"\n\t", b"\t")
+    text = unfolded.decode() if head.isascii() else "\n".join(map(to_text, unfolded.split(b"\n")))
+    return [(name.lower(), value.rstrip()) for name, value in _FIELD.findall("\n" + text)]
+
+
+def parse_parameters(value: str) -> dict[str, str]:
+    """The parameters of a Content-Type or Content-Disposition, with RFC 2231's pieces put together."""
+    plain: dict[str, str] = {}
+    extended: dict[str, dict[int, tuple[str, bool]]] = {}
+    for name, number, star, quoted, bare in _PARAMETER.findall(value):
+        text = re.sub(r'\\(["\\])', r"\1", quoted) if "\\" in quoted else quoted or bare.strip()
+        if number or star:
+            extended.setdefault(name.lower(), {})[int(number or 0)] = text, bool(star)
+        else:
+            plain.setdefault(name.lower(), text)
+    return plain | {name: _join_pieces(pieces) for name, pieces in extended.items()}
+
+
+def _join_pieces(pieces: dict[int, tuple[str, bool]]) -> str:
+    charset, data = "", b""
+    for _, (text, encoded) in sorted(pieces.items()):
+        if encoded and not data and text.count("'") >= 2:
+            charset, _, text = text.split("'", 2)
+        data += unquote_to_bytes(text) if encoded else text.encode()
+    return decode_words(to_text(data, charset))

@@ -1,0 +1,85 @@
+"""Renders HTML to the text that shows, the text that does not, and the URLs."""
+
+from collections.abc import Iterator
+
+import turbohtml
+from turbohtml import Comment, Document, Element
+
+from filterd.message.bounds import MAX_TEXT, slices
+from filterd.message.letters import tidy
+from filterd.message.styles import remove_hidden
+from filterd.message.urls import Kind, Url, make_url
+
+_BLOCKS = (
+    "address,article,aside,blockquote,body,br,button,caption,center,dd,div,dl,dt,fieldset,figcaption,footer,"
+    "form,h1,h2,h3,h4,h5,h6,header,hr,html,li,main,nav,ol,option,p,pre,section,table,tbody,td,textarea,th,tr,ul"
+)
+_INLINE = f":not({_BLOCKS}),[hidden]"
+_TARGETS: dict[str, tuple[str, Kind]] = {
+    "a": ("href", "link"),
+    "area": ("href", "link"),
+    "iframe": ("src", "link"),
+    "img": ("src", "image"),
+    "form": ("action", "form"),
+}
+_CURSOR = "\ue000"  # a private-use character: where the parser puts it shows what a slice left open
+_MAX_REOPENED = 32
+
+
+def render(html: str) -> Iterator[tuple[str, str, list[Url]]]:
+    """Visible text, hidden text and URLs, slice by slice, so that no tree is ever large."""
+    sheet, base, reopen = "", "", ""
+    pieces = list(slices(html, "<"))
+    for number, piece in enumerate(pieces, 1):
+        more = number < len(pieces)
+        page = turbohtml.parse(reopen + piece + _CURSOR * more, positions=False)
+        reopen = _left_open(page) if more else ""
+        for node in page.select("style,base[href]"):
+            sheet, base = (sheet + node.text)[-MAX_TEXT:], base or node.attr("href") or ""
+        page.remove("style,script,title,template,noembed,noframes")
+        linked = page.select("a,area,iframe,img,form")
+        hidden = tidy(remove_hidden(page, sheet))
+        urls = [url for element in linked if (url := _url(element, base))]
+        yield _text(page).replace(_CURSOR, ""), hidden.replace(_CURSOR, ""), urls
+
+
+def _text(page: Document) -> str:
+    """With inline tags and comments gone, neighbouring texts merge, and each that is left is a line."""
+    page.strip_tags(_INLINE)
+    body = page.select_one("body")
+    if not body:
+        return ""
+    for comment in body.xpath("//comment()"):
+        comment.extract()
+    body.normalize()
+    return tidy(body.strings)
+
+
+def _url(element: Element, base: str) -> Url | None:
+    attribute, kind = _TARGETS[element.tag]
+    target = element.attr(attribute)
+    if target is None:
+        return None
+    text = element.text if element.tag == "a" else ""
+    url = make_url(target, kind, text)
+    if not url and base and ":" not in target and not target.startswith("#"):
+        return make_url(f"{base.rstrip('/')}/{target.lstrip('/')}", kind, text)
+    return url
+
+
+def _left_open(page: Document) -> str:
+    """Start tags that put the next slice where this one ended."""
+    node: turbohtml.Node = page
+    tags = []
+    while len(node):
+        node = node[len(node) - 1] if len(node) > 2 or not _only_in_head(node) else node[0]
+        if isinstance(node, Element):
+            kept = [name for name in ("style", "class", "id", "hidden", "bgcolor") if name in node.attrs]
+            written = (f'{name}="{turbohtml.escape((node.attr(name) or "")[:1024])}"' for name in kept)
+            tags.append(f"<{node.tag[:100]} {' '.join(written)}>")
+    in_comment = isinstance(node, Comment) and node.data.endswith(_CURSOR)
+    return "".join(tags[:_MAX_REOPENED]) + "<!--" * in_comment
+
+
+def _only_in_head(node: turbohtml.Node) -> bool:
+    return isinstance(node, Element) and node.tag == "html" and not len(node[len(node) - 1])
