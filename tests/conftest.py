@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.running import Installation
+
 settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("quick")
 
@@ -40,3 +42,17 @@ def program():
         return path
 
     return find
+
+
+@pytest.fixture
+def install(tmp_path):
+    """Makes an Installation from config keys. `install(...).start()` serves until the test ends."""
+    made = []
+
+    def make(**config):
+        made.append(Installation(tmp_path / f"site{len(made)}", **config))
+        return made[-1]
+
+    yield make
+    for installation in made:
+        installation.stop()

@@ -1,0 +1,71 @@
+"""What the hooks are told about one message on its way through."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+from xxhash import xxh3_64_intdigest
+
+from filterd.config import Config
+from filterd.learning.features import Features, extract
+from filterd.learning.label import Label
+from filterd.learning.model import Model
+from filterd.message import Message
+from filterd.plugins import Plugin
+from filterd.verdict import Facts, Verdict
+
+if TYPE_CHECKING:
+    from filterd.resolver import Resolver
+
+_KEYED_BYTES = 1 << 16
+
+
+class Context:
+    label: Label
+    verdict: Verdict
+
+    def __init__(
+        self,
+        message: Message,
+        config: Config,
+        model: Model,
+        resolver: "Callable[[], Resolver]",
+        explain: bool,
+    ) -> None:
+        self.message, self.config, self.model, self.explain = message, config, model, explain
+        self._resolver = resolver
+        self.facts: Facts = MappingProxyType({})
+        self.tokens: list[str] = []
+        self.failures: dict[str, str] = {}
+        self.key = message_key(message.raw)
+
+    @cached_property
+    def features(self) -> Features:
+        return extract(self.message, self.facts, self.tokens)
+
+    @property
+    def resolver(self) -> "Resolver":
+        return self._resolver()
+
+    @cached_property
+    def recipients_by_user(self) -> dict[str | None, list[str]]:
+        groups: dict[str | None, list[str]] = {}
+        for recipient in self.message.envelope.recipients:
+            groups.setdefault(self.config.users.identify(recipient), []).append(recipient)
+        return groups
+
+    @cached_property
+    def users(self) -> Sequence[str | None]:
+        return list(self.recipients_by_user) or [None]
+
+    def arguments(self, names: Sequence[str], plugin: Plugin, user: str | None) -> dict[str, Any]:
+        model = self.model.arrays.get(plugin.name, {})
+        own = {"settings": plugin.settings, "state": plugin.state, "model": model, "user": user}
+        return {name: own[name] if name in own else getattr(self, name) for name in names}
+
+
+def message_key(raw: bytes) -> int:
+    """Knows a message again without parsing it. Headers are left out, since a retry has a new Received."""
+    tail = raw[-_KEYED_BYTES:]
+    return xxh3_64_intdigest(tail.partition(b"\r\n\r\n")[2] or tail.partition(b"\n\n")[2]) >> 1

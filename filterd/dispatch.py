@@ -1,0 +1,190 @@
+"""Calls the plugins' hooks, so that one which raises, stalls or returns nonsense cannot affect another.
+
+pluggy's own caller never awaits, and drops every answer when one plugin raises.
+"""
+
+import asyncio
+import inspect
+import itertools
+import logging
+import threading
+import types
+from collections.abc import Callable, Coroutine, Generator, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import msgspec
+
+from filterd.context import Context
+from filterd.errors import FilterdError
+from filterd.plugins import Plugin, describe
+from filterd.verdict import Header, Vote
+from filterd.watch import OFF_LOOP_THREADS, Board, Notes
+
+log = logging.getLogger("filterd")
+
+
+def _list_of(kind: type) -> Callable[[Any], list[Any]]:
+    def check(answer: Any) -> list[Any]:
+        items = [answer] if isinstance(answer, kind) or not isinstance(answer, Iterable) else list(answer)
+        if not all(isinstance(item, kind) for item in items):
+            raise TypeError(f"it must return a {kind.__name__}, a list of them or None, not {answer!r:.60}")
+        return items
+
+    return check
+
+
+def _votes(answer: Any) -> list[Vote]:
+    # The round trip proves that history can store the vote and read it again.
+    return _VOTE_LIST.decode(msgspec.msgpack.encode(_list_of(Vote)(answer), enc_hook=float))
+
+
+def _facts(answer: Any) -> dict[str, Any]:
+    # As JSON, so that a fact is the same when its label is replayed.
+    return msgspec.json.decode(msgspec.json.encode(dict(answer)), type=dict[str, Any])
+
+
+_VOTE_LIST = msgspec.msgpack.Decoder(list[Vote])
+_CHECKS: dict[str, Callable[[Any], Any]] = {
+    "gather": _facts,
+    "add_features": _list_of(str),
+    "screen": _votes,
+    "classify": _votes,
+    "conclude": _list_of(Header),
+}
+
+
+class Call(NamedTuple):
+    """One plugin's implementation of one hook."""
+
+    number: int
+    plugin: Plugin
+    hook: str
+    function: Callable[..., Any]
+    arguments: tuple[str, ...]
+    is_async: bool
+
+
+class Answer(NamedTuple):
+    plugin: Plugin
+    user: str | None  # set when the hook ran for one user
+    value: Any
+
+
+class Dispatcher:
+    def __init__(self, plugins: Sequence[Plugin], deadline: float) -> None:
+        hooks = [(plugin, hook, function) for plugin in plugins for hook, function in plugin.hooks.items()]
+        self.calls = [
+            Call(
+                number,
+                plugin,
+                hook,
+                f,
+                tuple(inspect.signature(f).parameters),
+                inspect.iscoroutinefunction(f),
+            )
+            for number, (plugin, hook, f) in enumerate(hooks)
+        ]
+        self.deadline, self.board, self.notes = deadline, Board(len(self.calls)), Notes()
+        self._thread = threading.local()
+
+    def of(self, hook: str) -> list[Call]:
+        return [call for call in self.calls if call.hook == hook]
+
+    async def run(self, calls: Sequence[Call], context: Context, *, off_loop: bool = False) -> list[Answer]:
+        """The answers that are not None, in the plugins' order. Failures go to `context.failures`."""
+        answers: list[Answer] = []
+        waiting: dict[asyncio.Future[Any], tuple[Call, int]] = {}
+        for call in calls:
+            if excuse := self.board.excuse(call.number, call.plugin.name, context.key):
+                context.failures.setdefault(call.plugin.name, excuse)
+                continue
+            for user in context.users if "user" in call.arguments else (None,):
+                value = None
+                if call.is_async or off_loop or call.plugin.manifest.heavy:
+                    waiting[self._start(call, context, user)] = call, len(answers)
+                else:
+                    value = self._settle(call, context, self._call(call, context, user, 0))
+                answers.append(Answer(call.plugin, user, value))
+        if waiting:
+            await self._wait(waiting, context, answers)
+        return [answer for answer in answers if answer.value is not None]
+
+    async def _wait(
+        self, waiting: "dict[asyncio.Future[Any], tuple[Call, int]]", context: Context, answers: list[Answer]
+    ) -> None:
+        try:
+            await asyncio.wait(waiting, timeout=self.deadline)
+            for future, (call, place) in waiting.items():
+                answered = future.done() and not future.cancelled()
+                outcome = future.result() if answered else FilterdError(f"no answer in {self.deadline:g} s")
+                answers[place] = answers[place]._replace(value=self._settle(call, context, outcome))
+        finally:
+            for future in waiting:
+                future.cancel()
+
+    def _settle(self, call: Call, context: Context, outcome: Any) -> Any:
+        if not isinstance(outcome, BaseException):
+            self.board.succeeded(call.number)
+            return outcome
+        self.board.failed(call.number)
+        cause = context.failures[call.plugin.name] = describe(outcome)
+        log.error("plugin %s failed in %s: %s", call.plugin.name, call.hook, cause)
+        return None
+
+    def _start(self, call: Call, context: Context, user: str | None) -> "asyncio.Future[Any]":
+        if call.is_async:
+            return asyncio.create_task(self._call_async(call, context, user))
+        return asyncio.wrap_future(
+            self._pool.submit(lambda: self._call(call, context, user, self._thread.lane))
+        )
+
+    @cached_property
+    def _pool(self) -> ThreadPoolExecutor:
+        lanes = itertools.count(1)
+        return ThreadPoolExecutor(
+            OFF_LOOP_THREADS, initializer=lambda: setattr(self._thread, "lane", next(lanes))
+        )
+
+    def _call(self, call: Call, context: Context, user: str | None, lane: int) -> Any:
+        """The hook's checked answer, or what it raised."""
+        self.notes.enter(lane, call.number, context.key)
+        try:
+            return _checked(call, call.function(**context.arguments(call.arguments, call.plugin, user)))
+        except (Exception, SystemExit) as error:
+            return error
+        finally:
+            self.notes.leave(lane)
+
+    async def _call_async(self, call: Call, context: Context, user: str | None) -> Any:
+        try:
+            coroutine = call.function(**context.arguments(call.arguments, call.plugin, user))
+            return _checked(call, await self._noting_each_step(coroutine, call.number, context.key))
+        except (Exception, SystemExit) as error:
+            return error
+
+    @types.coroutine
+    def _noting_each_step(
+        self, coroutine: Coroutine[Any, Any, Any], call: int, key: int
+    ) -> Generator[Any, Any, Any]:
+        """Awaits `coroutine`. Other messages run between its steps, so each step needs its own note."""
+        resume: Callable[[Any], Any] = coroutine.send
+        value: Any = None
+        while True:
+            self.notes.enter(0, call, key)
+            try:
+                awaited = resume(value)
+            except StopIteration as stop:
+                return stop.value
+            finally:
+                self.notes.leave(0)
+            try:
+                resume, value = coroutine.send, (yield awaited)
+            except BaseException as error:
+                resume, value = coroutine.throw, error
+
+
+def _checked(call: Call, answer: Any) -> Any:
+    check = _CHECKS.get(call.hook)
+    return None if answer is None or not check else check(answer)

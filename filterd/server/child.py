@@ -1,0 +1,27 @@
+"""What every child of the supervisor does: beat, refresh its plugins, and stop when told to or orphaned."""
+
+import asyncio
+import os
+import signal
+from collections.abc import Callable
+
+from filterd.pipeline import Pipeline
+
+TICK = 0.5
+STOP_PATIENTLY = signal.SIGUSR1  # a reload: others have taken over, so there is no hurry
+
+
+async def until_stopped(pipeline: Pipeline, supervisor: int, on_stop: Callable[[bool], None]) -> None:
+    """Runs for the life of the process. `on_stop` is told whether to be patient."""
+    loop = asyncio.get_running_loop()
+    loop.add_signal_handler(signal.SIGTERM, on_stop, False)
+    loop.add_signal_handler(STOP_PATIENTLY, on_stop, True)
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    refreshing: asyncio.Future[object] | None = None
+    while True:
+        pipeline.dispatcher.notes.beat()
+        await asyncio.sleep(TICK)
+        if os.getppid() != supervisor:
+            on_stop(False)
+        if not refreshing or refreshing.done():
+            refreshing = loop.run_in_executor(None, pipeline.refresh)

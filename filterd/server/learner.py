@@ -1,0 +1,67 @@
+"""The learner process: follows the label log, and does the housekeeping."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from filterd import log
+from filterd.errors import FilterdError
+from filterd.learning import bell
+from filterd.learning.learner import Learner, learner_lock
+from filterd.pipeline import Pipeline
+from filterd.server.child import until_stopped
+from filterd.store import housekeeping
+from filterd.store.database import Store
+
+SNAPSHOT_SECONDS = 300
+
+
+async def learn(pipeline: Pipeline, supervisor: int) -> None:
+    stopping, rung = asyncio.Event(), asyncio.Event()
+
+    def stop(_patient: bool) -> None:
+        stopping.set()
+        rung.set()
+
+    life = asyncio.create_task(until_stopped(pipeline, supervisor, stop))
+    while not stopping.is_set():
+        with learner_lock(pipeline.config.state) as is_learner:
+            if is_learner:
+                await _follow(Learner(pipeline, Store(pipeline.config)), stopping, rung)
+        await asyncio.sleep(0.05)  # a command, or the learner from before a reload, has the lock
+    life.cancel()
+
+
+async def _follow(learner: Learner, stopping: asyncio.Event, rung: asyncio.Event) -> None:
+    bell.listen(learner.folder, rung)
+    tidying = asyncio.create_task(_keep_house(learner, rung))
+    saved_at, trouble = time.monotonic(), None
+    while not stopping.is_set():
+        rung.clear()
+        busy = False
+        try:
+            busy = await learner.step()
+            if time.monotonic() - saved_at > SNAPSHOT_SECONDS:
+                saved_at = time.monotonic()
+                learner.snapshot()
+            trouble = None
+        except (FilterdError, OSError) as error:
+            if trouble != str(error):
+                log.event(f"learning waits: {error}", "warning")
+            trouble = str(error)
+        with suppress(TimeoutError):
+            await (asyncio.sleep(0) if busy else asyncio.wait_for(rung.wait(), 1))
+    tidying.cancel()
+    learner.snapshot()
+
+
+async def _keep_house(learner: Learner, rung: asyncio.Event) -> None:
+    config = learner.pipeline.config
+    pause = min(30, config.learning.automatic_after, config.history.keep, config.quarantine.keep)
+    while True:
+        await asyncio.sleep(pause)
+        try:
+            while await asyncio.to_thread(housekeeping.step, learner.store, config, time.time()):
+                rung.set()
+        except Exception as error:
+            log.event(f"housekeeping waits: {error}", "warning")

@@ -1,0 +1,17 @@
+"""What is done once before forking: faults show at the start, and the workers share the memory."""
+
+from filterd.pipeline import Pipeline
+from filterd.server.worker import door
+from filterd.store.database import Store
+
+
+def prepare(pipeline: Pipeline) -> None:
+    config = pipeline.config
+    store = Store(config)
+    try:
+        with store.transaction():
+            pass
+    finally:
+        store.close()
+    for name in config.listeners():
+        door(name).prepare(config, name)

@@ -1,0 +1,131 @@
+"""All that a door needs: it speaks its protocol, and asks this for everything else.
+
+    scan = await service.scan(raw, envelope)
+    kept = await service.keep(scan)       # the recipients that filterd has taken care of itself
+    ...                                   # pass it on for the others
+    service.record(scan, door, outcome)
+
+Any exception from these means "try again later".
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from filterd import log
+from filterd.envelope import Envelope
+from filterd.errors import FilterdError
+from filterd.learning import mailed
+from filterd.pipeline import Pipeline
+from filterd.scan import Outcome, Scan
+from filterd.site import HISTORY_DELAY, Site
+from filterd.store import history, quarantine
+from filterd.verdict import Action
+
+MAX_UNWRITTEN = 20_000  # history entries that wait for a database that is away
+
+
+class Service(Site):
+    may_learn = False
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        super().__init__(pipeline)
+        self.patient = False  # on a reload, connections may stay until their clients end them
+        self._unwritten: list[history.Entry] = []
+        self._chores: list[Callable[[], object]] = []
+
+    def takes(self, recipient: str, envelope: Envelope) -> bool:
+        """Whether this is a report address, whose mail ends here and not at the next hop."""
+        return envelope.local and mailed.reported_class(recipient, self.config) is not None
+
+    async def keep(self, scan: Scan) -> set[str]:
+        """Stores, durably, what is quarantined or reported. Returns the recipients who must get no copy."""
+        envelope = scan.message.envelope
+        kept = {recipient for recipient in envelope.recipients if self.takes(recipient, envelope)}
+        if kept:
+            reports = await asyncio.to_thread(mailed.forwarded_reports, scan.message, self.config)
+            if not reports:
+                raise mailed.EmptyReportError("forward the message as an attachment to report it")
+            _, position = await asyncio.to_thread(lambda: self.log(self.lessons(reports)))
+            await self.reach(position)
+        if held := [
+            r
+            for result in scan.verdict.results
+            if result.action is Action.QUARANTINE
+            for r in result.recipients
+        ]:
+            await asyncio.to_thread(quarantine.hold, self.store, scan, self.config.quarantine)
+        return kept.union(held)
+
+    def record(self, scan: Scan, door: str, outcome: Outcome, detail: str | None = None) -> None:
+        """Writes the message's one log line, and queues its history. Never raises: the mail has gone."""
+        try:
+            _log_line(scan, door, outcome, detail)
+            self._remember(scan, door, outcome)
+        except Exception:
+            logging.getLogger("filterd").exception("cannot record %s", scan.id)
+
+    def _remember(self, scan: Scan, door: str, outcome: Outcome) -> None:
+        if len(self._unwritten) + len(self._chores) >= MAX_UNWRITTEN:
+            return
+        message = scan.message
+        if message.envelope.local:  # what users write is not kept
+            if outcome is Outcome.DELIVERED and (reply := mailed.as_reply(message, self.config)):
+                self._chores.append(partial(self._label_answered, reply))
+            return
+        if "reader" not in scan.verdict.failures:
+            self._unwritten.append(history.entry(scan, door, outcome))
+        if outcome not in (Outcome.DEFERRED, Outcome.TRIAL) and (lesson := mailed.trapped(scan, self.config)):
+            self._chores.append(partial(self.log, [lesson]))
+
+    def _label_answered(self, reply: mailed.Reply) -> None:
+        if lessons := mailed.answered(
+            reply, history.by_message_id(self.store, reply.message_id), self.config
+        ):
+            self.log(lessons)
+
+    async def write_history(self, stopped: asyncio.Event) -> None:
+        """Runs until `stopped`, and once more after."""
+        failing = last = False
+        while not last:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(stopped.wait(), HISTORY_DELAY * (8 if failing else 1))
+            last = stopped.is_set()
+            try:
+                await self._flush()
+                failing = False
+            except (FilterdError, OSError) as error:
+                if not failing:
+                    log.event(f"history waits: {error}", "warning")
+                failing = True
+
+    async def _flush(self) -> None:
+        if batch := self._unwritten[:]:
+            await asyncio.to_thread(history.write, self.store, batch)
+            del self._unwritten[: len(batch)]
+        while self._chores:
+            await asyncio.to_thread(self._chores[0])
+            del self._chores[0]
+
+
+def _log_line(scan: Scan, door: str, outcome: Outcome, detail: str | None) -> None:
+    envelope, result = scan.message.envelope, scan.verdict.mildest
+    log.event(
+        outcome.value,
+        id=scan.id,
+        door=door,
+        verdict="LOCAL" if envelope.local else result.label,
+        score=round(result.score, 1),
+        action=result.action.value,
+        client=envelope.client_ip,
+        sender=envelope.sender,
+        recipients=",".join(envelope.recipients),
+        queue_id=envelope.queue_id,
+        size=len(scan.message.raw),
+        tests=",".join(result.tests) or None,
+        failed=",".join(scan.verdict.failures) or None,
+        ms=round(1000 * sum(scan.seconds.values()), 1),
+        detail=detail,
+    )

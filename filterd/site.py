@@ -1,0 +1,166 @@
+"""One installation: its pipeline, its live model and its store. Scanning alone never opens the database."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from msgspec.structs import replace
+
+from filterd.envelope import Envelope
+from filterd.errors import FilterdError, TemporaryError
+from filterd.learning import bell
+from filterd.learning.label import Change, Label, Lesson, Source
+from filterd.learning.model import LIVE, LiveModel, progress_of
+from filterd.message import Message
+from filterd.pipeline import Pipeline
+from filterd.relays import with_real_client
+from filterd.scan import Scan
+from filterd.state import DATABASE
+from filterd.verdict import Facts, Result
+
+if TYPE_CHECKING:
+    from filterd.store.database import Store
+    from filterd.store.labels import Position, Selection
+
+LEARNER_PATIENCE = 30.0  # seconds without progress
+HISTORY_DELAY = 0.25  # a scan reaches history within about this many seconds
+
+
+class UnknownIdError(FilterdError):
+    pass
+
+
+class Receipt(NamedTuple):
+    """The answer to a report: how the message scores for the reporter, before and after."""
+
+    change: Change
+    before: Result
+    after: Result
+
+    def as_dict(self) -> dict[str, Any]:
+        scores = {"score_before": self.before.score, "score_after": self.after.score}
+        return {"change": self.change.value, **scores, "verdict": self.after.label}
+
+
+class Site:
+    may_learn = True  # whether this process applies labels itself when no learner runs
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self.pipeline, self.config = pipeline, pipeline.config
+        self.model = LiveModel(self.config.state / LIVE, pipeline.layout)
+
+    @cached_property
+    def store(self) -> "Store":
+        from filterd.store.database import Store
+
+        return Store(self.config)
+
+    async def scan(self, raw: bytes, envelope: Envelope | None = None, *, explain: bool = False) -> Scan:
+        message = with_real_client(Message(raw, envelope), self.config.trusted_relays)
+        return await self.pipeline.scan(message, self.model(), explain=explain)
+
+    async def rescan(self, message: Message, facts: Facts, *, explain: bool = False) -> Scan:
+        """Scores a kept message with today's rules and model, and the facts of its own day."""
+        return await self.pipeline.scan(message, self.model(), facts=facts, explain=explain)
+
+    async def find(self, scan_id: str) -> Scan:
+        from filterd.store import history
+
+        for delay in (0, HISTORY_DELAY, HISTORY_DELAY, 2 * HISTORY_DELAY):
+            await asyncio.sleep(delay)
+            if scan := await asyncio.to_thread(history.by_id, self.store, scan_id):
+                return scan
+        raise UnknownIdError(f"history has no message with the id {scan_id!r:.60}")
+
+    def label(self, spam: bool, source: Source, user: str | None = None) -> Label:
+        return Label(spam, source, self.config.users.identify(user) if user else None)
+
+    def lessons(self, reports: Sequence[tuple[bytes, Label]]) -> list[Lesson]:
+        """Mail that history knows is learned as it was scanned, with its envelope and facts. Blocks."""
+        from filterd.store import history
+
+        messages = [Message(raw) for raw, _ in reports]
+        kept = history.by_digest(self.store, [message.digest for message in messages])
+        return [
+            Lesson(scan.message, scan.facts, label, scan.id)
+            if (scan := kept.get(message.digest))
+            else Lesson(message, {}, label)
+            for message, (_, label) in zip(messages, reports, strict=True)
+        ]
+
+    async def report(self, raw: bytes, label: Label) -> Receipt:
+        if not raw.strip():
+            raise FilterdError("the message is empty")
+        return await self.teach((await asyncio.to_thread(self.lessons, [(raw, label)]))[0])
+
+    async def report_id(self, scan_id: str, label: Label) -> Receipt:
+        scan = await self.find(scan_id)
+        return await self.teach(Lesson(scan.message, scan.facts, label, scan.id))
+
+    async def teach(self, lesson: Lesson) -> Receipt:
+        """Returns once the label is durable and every worker of this node uses it."""
+        user = lesson.label.user
+        envelope = replace(lesson.message.envelope, recipients=(user,) if user else ())
+        as_theirs = Message(lesson.message.scanned, envelope)
+        before = await self.rescan(as_theirs, lesson.facts)
+        changes, position = await asyncio.to_thread(self.log, [lesson])
+        await self.reach(position)
+        after = await self.rescan(as_theirs, lesson.facts)
+        return Receipt(changes[0], before.verdict.mildest, after.verdict.mildest)
+
+    def log(self, lessons: Sequence[Lesson]) -> "tuple[list[Change], Position]":
+        """Makes labels durable, without waiting for the learner. Blocks."""
+        from filterd.store import labels
+
+        written = labels.add(self.store, lessons)
+        bell.ring(self.config.state)
+        return written
+
+    async def undo(self, selection: "Selection") -> "tuple[int, Position]":
+        """Takes labels back. `reach` the position to wait for the rebuild."""
+        from filterd.store import labels
+
+        removed = await asyncio.to_thread(labels.undo, self.store, selection)
+        bell.ring(self.config.state)
+        return removed
+
+    async def reach(self, position: "Position", progress: Callable[[int], None] = lambda _: None) -> None:
+        """Waits until the live model has come this far. `progress` gets the last label's number."""
+        from filterd.learning.learner import learner_lock
+
+        seen, since = None, time.monotonic()
+        while True:
+            applied, revision = now = progress_of(self.config.state / LIVE)
+            rebuilding = revision < position.urgent_revision
+            if applied >= position.last and not rebuilding:
+                return None
+            if self.may_learn:
+                with learner_lock(self.config.state) as is_learner:
+                    if is_learner:
+                        return await self._learn_here(progress)
+            if now != seen:
+                seen, since = now, time.monotonic()
+                progress(applied)
+            waited = time.monotonic() - since
+            if waited > LEARNER_PATIENCE and not (rebuilding and self.may_learn):
+                raise TemporaryError("the label is stored, but the learner has not reached it yet")
+            await asyncio.sleep(min(0.001 + waited / 10, 0.1))
+
+    async def rebuild_if_outdated(self) -> None:
+        """After a change of plugins or features, replays the labels, unless a server is doing so."""
+        if self.model.is_blank and (self.config.state / DATABASE).exists():
+            from filterd.learning.learner import learner_lock
+
+            with learner_lock(self.config.state) as is_learner:
+                if is_learner:
+                    await self._learn_here(lambda _: None)
+
+    async def _learn_here(self, progress: Callable[[int], None]) -> None:
+        from filterd.learning.learner import Learner
+
+        learner = Learner(self.pipeline, self.store)
+        while await learner.step():
+            progress(learner.building.applied if learner.building else 0)
+        learner.snapshot()

@@ -1,0 +1,27 @@
+"""How a message, its envelope and its facts are stored together."""
+
+from typing import Any
+
+import msgspec
+import zstandard
+
+from filterd.envelope import Envelope
+from filterd.message import Message
+from filterd.verdict import Facts
+
+MAX_TEXT = 300
+_DECODER = msgspec.msgpack.Decoder(tuple[bytes, Envelope, dict[str, Any]])
+
+
+def pack(raw: bytes, envelope: Envelope, facts: Facts) -> bytes:
+    return zstandard.compress(msgspec.msgpack.encode((raw, envelope, dict(facts))), 1)
+
+
+def unpack(packed: bytes) -> tuple[Message, Facts]:
+    raw, envelope, facts = _DECODER.decode(zstandard.decompress(packed))
+    return Message(raw, envelope), facts
+
+
+def column_text(text: str) -> str:
+    """Short, and without NUL, which PostgreSQL refuses."""
+    return text[:MAX_TEXT].replace("\0", "\ufffd")

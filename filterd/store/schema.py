@@ -1,0 +1,81 @@
+"""The tables, the same on SQLite and PostgreSQL. A change here needs a migration."""
+
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
+
+REVISION = "1"  # the newest migration
+metadata = MetaData()
+# SQLite numbers rows by itself only in a column of this very type.
+_Serial = BigInteger().with_variant(Integer, "sqlite")
+
+# One row. Writers of labels lock it, so that labels appear in the order of their numbers.
+log_state = Table(
+    "log_state",
+    metadata,
+    Column("revision", BigInteger, nullable=False),  # rises when a label is taken back or replaced
+    Column("urgent_revision", BigInteger, nullable=False),  # models older than this are rebuilt at once
+    Column("settled_id", Text, nullable=False),  # history up to here was considered for automatic labels
+)
+
+labels = Table(
+    "labels",
+    metadata,
+    Column("number", _Serial, primary_key=True),
+    Column("digest", LargeBinary, nullable=False),
+    Column("reporter", Text, nullable=False),  # empty for a label that speaks for everyone
+    Column("spam", Boolean, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("weight", Double, nullable=False),
+    Column("created", Double, nullable=False),
+    Column("scan_id", Text),
+    Column("author", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("packed", LargeBinary, nullable=False),
+    Index("labels_by_message", "digest", "reporter", unique=True),
+    sqlite_autoincrement=True,  # a number is never used twice
+)
+
+# Searches read this table alone, so the bulk is kept in history_details.
+history = Table(
+    "history",
+    metadata,
+    Column("id", Text, primary_key=True),  # sorts by time
+    Column("time", Double, nullable=False),
+    Column("door", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("score", Double, nullable=False),
+    Column("digest", LargeBinary, nullable=False, index=True),
+    Column("thread_key", BigInteger, nullable=False, index=True),  # a hash of the Message-ID
+    Column("queue_id", Text),
+    Column("sender", Text, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("recipients", Text, nullable=False),  # one a line
+    Column("subject", Text, nullable=False),
+    Column("tests", Text, nullable=False),  # the names of the reasons, with a space between
+    Column("milliseconds", Double, nullable=False),
+    Column("size", Integer, nullable=False),
+)
+
+history_details = Table(
+    "history_details",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("verdict", LargeBinary, nullable=False),
+    Column("packed", LargeBinary, nullable=False),
+)
+
+quarantine = Table(
+    "quarantine",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("time", Double, nullable=False),
+    Column("claimed_until", Double, nullable=False),  # somebody is releasing it until then
+    Column("score", Double, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("recipients", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("verdict", LargeBinary, nullable=False),
+    Column("packed", LargeBinary, nullable=False),  # with the whole message
+)

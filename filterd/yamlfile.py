@@ -1,0 +1,167 @@
+"""Reads YAML into a tree that remembers its lines, and refuses YAML's own traps.
+
+Scalars stay text until a schema gives them a type, so `no` is not false and `1.10` is not 1.1.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from filterd.errors import FilterdError
+
+MAX_BYTES = 16 << 20
+MAX_DEPTH = 64
+MAX_VALUES = 2_000_000  # with aliases expanded
+_NULLS = {"", "~", "null", "Null", "NULL"}
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_USE_SINGLE_QUOTES = "a backslash in double quotes starts an escape: use single quotes"
+_HINTS = {
+    "escape": _USE_SINGLE_QUOTES,
+    "hexdecimal": _USE_SINGLE_QUOTES,
+    "tab character": "indent with spaces, not tabs",
+    "cannot start any token": "indent with spaces, not tabs, and quote text that starts with @, % or `",
+    "alphabetic or numeric": "put quotes round text that starts with * or &",
+    "mapping values": "check the indentation, and put quotes round text that holds ': '",
+    "did not find expected": "check the indentation, quotes and brackets",
+}
+
+
+class Fault(NamedTuple):
+    file: str
+    line: int
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.cause}"
+
+
+class FileError(FilterdError):
+    """Every fault found in a user's files, one a line."""
+
+    def __init__(self, faults: Iterable[Fault]) -> None:
+        self.faults = list(faults)
+        super().__init__("\n".join(map(str, self.faults)))
+
+
+class Node(NamedTuple):
+    """A YAML value. The value of a key stands on its key's line."""
+
+    value: "str | list[Node] | dict[str, Node] | None"
+    file: str = "<settings>"
+    line: int = 1
+    size: int = 1
+
+    def error(self, cause: str) -> FileError:
+        return FileError([Fault(self.file, self.line, cause)])
+
+    @classmethod
+    def of(cls, data: Any) -> "Node":
+        """Plain Python data as a tree, for settings that come from code."""
+        if isinstance(data, Node):
+            return data
+        if isinstance(data, dict):
+            return cls({key: cls.of(value) for key, value in data.items()})
+        if isinstance(data, list | tuple):
+            return cls([cls.of(item) for item in data])
+        return cls(None if data is None else str(data))
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The end of an error message: the nearest valid word, or else all of them."""
+    choices = sorted(choices)
+    if nearest := get_close_matches(word.lower(), choices, n=1):
+        return f"did you mean '{nearest[0]}'?"
+    return f"choose from: {', '.join(choices)}" if choices else "none is known here"
+
+
+def read_yaml(path: Path) -> Node:
+    try:
+        with path.open("rb") as file:
+            source = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise FilterdError(f"cannot read {path}: {error.strerror}") from None
+    return parse_yaml(source, str(path))
+
+
+def parse_yaml(source: bytes, file: str) -> Node:
+    if len(source) > MAX_BYTES:
+        raise Node(None, file).error(f"the file is larger than {MAX_BYTES >> 20} MB")
+    try:
+        return _Builder(yaml.parse(source, yaml.CSafeLoader), file).document()
+    except yaml.reader.ReaderError as error:
+        line = source.count(b"\n", 0, error.position) + 1
+        raise Node(None, file, line).error(f"{error.reason}: save the file as UTF-8 text") from None
+    except yaml.MarkedYAMLError as error:
+        unclosed = "end of stream" in str(error.problem) or "flow" in str(error.context)
+        mark = (unclosed and error.context_mark) or error.problem_mark
+        hint = next((f"; {hint}" for sign, hint in _HINTS.items() if sign in str(error.problem)), "")
+        raise Node(None, file, mark.line + 1 if mark else 1).error(f"{error.problem}{hint}") from None
+
+
+class _Builder:
+    def __init__(self, events: Iterator[Any], file: str) -> None:
+        self.events, self.file = events, file
+        self.anchors: dict[str, Node] = {}
+        self.faults: list[Fault] = []
+
+    def document(self) -> Node:
+        starts = (event for event in self.events if isinstance(event, yaml.DocumentStartEvent))
+        nodes = [node for _ in starts if (node := self.node(next(self.events), 0)).value is not None]
+        if len(nodes) > 1:
+            self.fault(nodes[1], "a second YAML document starts here: remove the '---' above")
+        if self.faults:
+            raise FileError(self.faults)
+        return nodes[0] if nodes else Node(None, self.file)
+
+    def fault(self, node: Node, cause: str) -> None:
+        self.faults.append(Fault(node.file, node.line, cause))
+
+    def node(self, event: Any, depth: int) -> Node:
+        node = Node(None, self.file, event.start_mark.line + 1)
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self.anchors:
+                raise node.error(
+                    f"'*{event.anchor}' names no anchor: put quotes round text that starts with *"
+                )
+            return self.anchors[event.anchor]
+        if event.tag:
+            self.fault(node, "YAML tags are not read: put quotes round text that starts with !")
+        if isinstance(event, yaml.ScalarEvent):
+            if _CONTROL.search(event.value):
+                self.fault(node, _USE_SINGLE_QUOTES)
+            if event.style or event.value not in _NULLS:
+                node = node._replace(value=event.value)
+        else:
+            node = self.collection(node, isinstance(event, yaml.MappingStartEvent), depth + 1)
+        if event.anchor:
+            self.anchors[event.anchor] = node
+        return node
+
+    def collection(self, node: Node, is_mapping: bool, depth: int) -> Node:
+        if depth > MAX_DEPTH:
+            raise node.error(f"nested more than {MAX_DEPTH} levels deep")
+        items = []
+        while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
+            items.append(self.node(event, depth))
+        size = 1 + sum(item.size for item in items)
+        if size > MAX_VALUES:
+            raise node.error(f"more than {MAX_VALUES:,} values, with aliases expanded")
+        return node._replace(value=self.mapping(items) if is_mapping else items, size=size)
+
+    def mapping(self, items: list[Node]) -> dict[str, Node]:
+        merged: dict[str, Node] = {}
+        own: dict[str, Node] = {}
+        for key, value in zip(items[::2], items[1::2], strict=True):
+            if not isinstance(key.value, str):
+                self.fault(key, "a key must be text")
+            elif key.value == "<<" and isinstance(value.value, dict):
+                merged |= value.value
+            elif key.value in own:
+                self.fault(key, f"'{key.value}' is already set on line {own[key.value].line}: keep one")
+            else:
+                own[key.value] = value._replace(line=key.line)
+        return merged | own
