@@ -16,6 +16,7 @@ from filterd.learning.label import Label, Source
 from filterd.learning.model import Array, Arrays
 from filterd.mailboxes import Mail, read_index, read_mail
 from filterd.message import Address, Attachment, Message, Url, fold, registered_domain
+from filterd.plugins import known_facts, load_plugins
 from filterd.resolver import Resolver
 from filterd.scan import Scan
 from filterd.settings import Duration, Endpoint, Network, Settings, Size, collect, convert, in_networks
@@ -64,7 +65,9 @@ __all__ = [
     "fold",
     "hook",
     "in_networks",
+    "known_facts",
     "load_config",
+    "load_plugins",
     "open_private",
     "parse_yaml",
     "prepare_state",

@@ -8,6 +8,7 @@ import inspect
 import itertools
 import logging
 import threading
+import time
 import types
 from collections.abc import Callable, Coroutine, Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -52,6 +53,7 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
     "screen": _votes,
     "classify": _votes,
     "conclude": _list_of(Header),
+    "diagnose": _list_of(str),
 }
 
 
@@ -87,6 +89,7 @@ class Dispatcher:
             for number, (plugin, hook, f) in enumerate(hooks)
         ]
         self.deadline, self.board, self.notes = deadline, Board(len(self.calls)), Notes()
+        self.seconds = [0.0] * len(self.calls)
         self._thread = threading.local()
 
     def of(self, hook: str) -> list[Call]:
@@ -155,14 +158,17 @@ class Dispatcher:
         except (Exception, SystemExit) as error:
             return error
         finally:
-            self.notes.leave(lane)
+            self.seconds[call.number] += self.notes.leave(lane)
 
     async def _call_async(self, call: Call, context: Context, user: str | None) -> Any:
+        started = time.monotonic()
         try:
             coroutine = call.function(**context.arguments(call.arguments, call.plugin, user))
             return _checked(call, await self._noting_each_step(coroutine, call.number, context.key))
         except (Exception, SystemExit) as error:
             return error
+        finally:
+            self.seconds[call.number] += time.monotonic() - started
 
     @types.coroutine
     def _noting_each_step(

@@ -101,3 +101,8 @@ def retrain(
     config: Config,
 ) -> None:
     """Learns one label by changing `model` in place. The same labels must give the same arrays."""
+
+
+@_spec
+def diagnose(resolver: "Resolver", settings: Any, state: Any, config: Config) -> Iterable[str] | None:
+    """Runs in `filterd doctor`. Returns each problem that it finds, with how to mend it."""

@@ -21,7 +21,7 @@ from filterd.learning import features
 from filterd.learning.combine import COMBINER, Combiner
 from filterd.learning.model import Layout, Model
 from filterd.message import Message
-from filterd.plugins import Plugin, Switches, describe, load_plugins
+from filterd.plugins import Plugin, Switches, describe, known_facts, load_plugins
 from filterd.scan import Scan, new_id
 from filterd.settings import Settings
 from filterd.verdict import Action, Facts, Result, Verdict
@@ -41,7 +41,7 @@ class Pipeline:
     def __init__(self, config: Config, extra_plugins: Mapping[str, object] | None = None) -> None:
         self.config = config
         self.plugins = load_plugins(config, extra_plugins)
-        self.known_facts = {name: text for p in self.plugins for name, text in p.manifest.facts.items()}
+        self.known_facts = known_facts(self.plugins)
         self.troubles: dict[str, str] = {}  # why a plugin's last refresh failed
         self.dispatcher = Dispatcher([_reader(), *self.plugins], config.plugin_deadline)
         hooks = ("read", "gather", "add_features", "screen", "classify", "conclude", "retrain")

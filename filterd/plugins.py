@@ -2,7 +2,7 @@
 
 import sys
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from importlib import metadata, util
@@ -65,6 +65,11 @@ def load_plugins(config: Config, extra: Mapping[str, object] | None = None) -> l
     sections |= {name if name in importers else name.lower(): node for name, node in config.plugins.items()}
     loaded = collect(partial(_load, name, section, importers) for name, section in sections.items())
     return [plugin for plugin in loaded if plugin]
+
+
+def known_facts(plugins: Iterable[Plugin]) -> dict[str, str]:
+    """A description of each fact that these plugins gather."""
+    return {name: text for plugin in plugins for name, text in plugin.manifest.facts.items()}
 
 
 def _load(name: str, section: Node, importers: Mapping[str, Callable[[], object]]) -> Plugin | None:

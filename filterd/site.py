@@ -118,6 +118,12 @@ class Site:
         bell.ring(self.config.state)
         return written
 
+    def lag(self) -> int:
+        """How many labels the live model has yet to learn. Blocks."""
+        from filterd.store import labels
+
+        return labels.count_after(self.store, progress_of(self.config.state / LIVE)[0])
+
     async def undo(self, selection: "Selection") -> "tuple[int, Position]":
         """Takes labels back. `reach` the position to wait for the rebuild."""
         from filterd.store import labels

@@ -102,6 +102,14 @@ class Result(Struct, frozen=True, array_like=True):
         return "SPAM" if self.is_spam else "HAM"
 
     @property
+    def shown_score(self) -> str:
+        """To one decimal place, but never rounded up to the junk line."""
+        return f"{self.score if self.is_spam else min(self.score, JUNK_LINE - 0.1):z.1f}"
+
+    def vote_of(self, plugin: str) -> Vote | None:
+        return next((counted.vote for counted in self.votes if counted.plugin == plugin), None)
+
+    @property
     def tests(self) -> list[str]:
         """The names of the reasons that counted."""
         reasons = (reason for counted in self.votes if not counted.shadow for reason in counted.vote.reasons)
@@ -126,6 +134,12 @@ class Verdict(Struct, frozen=True, array_like=True):
         if len(self.results) == 1:
             return self.results[0]
         return min(self.results, key=lambda result: (list(Action).index(result.action), result.score))
+
+    @property
+    def hits(self) -> set[str]:
+        """The names of all reasons, for any recipient, shadow ones too."""
+        votes = (counted.vote for result in self.results for counted in result.votes)
+        return {reason.name for vote in votes for reason in vote.reasons if reason.name}
 
     def as_dict(self) -> dict[str, Any]:
         result = self.mildest

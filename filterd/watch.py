@@ -71,8 +71,10 @@ class Notes:
     def enter(self, lane: int, call: int, message_key: int) -> None:
         self._call[lane], self._message[lane], self._since[lane] = call, message_key, time.monotonic()
 
-    def leave(self, lane: int) -> None:
-        self._since[lane] = 0
+    def leave(self, lane: int) -> float:
+        """Returns how long it took."""
+        since, self._since[lane] = self._since[lane], 0
+        return time.monotonic() - float(since)
 
     def busy(self, longer_than: float = 0) -> Iterator[tuple[int, int]]:
         """The call and the message key of each lane that is inside a plugin."""

@@ -1,11 +1,12 @@
 """What is done once before forking: faults show at the start, and the workers share the memory."""
 
 from filterd.pipeline import Pipeline
+from filterd.server import metrics
 from filterd.server.worker import door
 from filterd.store.database import Store
 
 
-def prepare(pipeline: Pipeline) -> None:
+def prepare(pipeline: Pipeline, *, first: bool) -> None:
     config = pipeline.config
     store = Store(config)
     try:
@@ -13,5 +14,6 @@ def prepare(pipeline: Pipeline) -> None:
             pass
     finally:
         store.close()
+    metrics.prepare(config.state, from_zero=first)
     for name in config.listeners():
         door(name).prepare(config, name)

@@ -16,10 +16,11 @@ from functools import partial
 
 from filterd import log
 from filterd.envelope import Envelope
-from filterd.errors import FilterdError
+from filterd.errors import FilterdError, TemporaryError
 from filterd.learning import mailed
 from filterd.pipeline import Pipeline
 from filterd.scan import Outcome, Scan
+from filterd.server.metrics import Metrics
 from filterd.site import HISTORY_DELAY, Site
 from filterd.store import history, quarantine
 from filterd.verdict import Action
@@ -33,6 +34,7 @@ class Service(Site):
     def __init__(self, pipeline: Pipeline) -> None:
         super().__init__(pipeline)
         self.patient = False  # on a reload, connections may stay until their clients end them
+        self.metrics = Metrics(self.config.state, pipeline.dispatcher)
         self._unwritten: list[history.Entry] = []
         self._chores: list[Callable[[], object]] = []
 
@@ -63,6 +65,7 @@ class Service(Site):
         """Writes the message's one log line, and queues its history. Never raises: the mail has gone."""
         try:
             _log_line(scan, door, outcome, detail)
+            self.metrics.count(scan, door, outcome)
             self._remember(scan, door, outcome)
         except Exception:
             logging.getLogger("filterd").exception("cannot record %s", scan.id)
@@ -86,6 +89,16 @@ class Service(Site):
         ):
             self.log(lessons)
 
+    async def render_metrics(self) -> bytes:
+        self.metrics.save()
+        return await asyncio.to_thread(lambda: self.metrics.render(self._gauges()))
+
+    def _gauges(self) -> dict[str, float]:
+        try:
+            return {"database_up": 1, "learner_lag_labels": self.lag()}
+        except TemporaryError:
+            return {"database_up": 0}
+
     async def write_history(self, stopped: asyncio.Event) -> None:
         """Runs until `stopped`, and once more after."""
         failing = last = False
@@ -93,6 +106,7 @@ class Service(Site):
             with suppress(TimeoutError):
                 await asyncio.wait_for(stopped.wait(), HISTORY_DELAY * (8 if failing else 1))
             last = stopped.is_set()
+            self.metrics.save()
             try:
                 await self._flush()
                 failing = False
@@ -117,7 +131,7 @@ def _log_line(scan: Scan, door: str, outcome: Outcome, detail: str | None) -> No
         id=scan.id,
         door=door,
         verdict="LOCAL" if envelope.local else result.label,
-        score=round(result.score, 1),
+        score=float(result.shown_score),
         action=result.action.value,
         client=envelope.client_ip,
         sender=envelope.sender,

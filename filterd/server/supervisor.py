@@ -80,7 +80,7 @@ class Supervisor:
                 raise FilterdError(f"two doors are set to listen on {endpoint}")
             if endpoint not in self.listeners:
                 self.listeners[endpoint] = sockets.listen(name, endpoint)
-        prepare(pipeline)
+        prepare(pipeline, first=not self.children)
         gc.freeze()  # or the collector would copy every shared page into every child
         self._await_ready(self._spawn("worker", pipeline))  # alone, so that a fault is reported once
         self._await_ready(*(self._spawn("worker", pipeline) for _ in range(config.workers - 1)))

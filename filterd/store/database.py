@@ -37,6 +37,11 @@ class Store:
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise TemporaryError(f"the database {self.engine.url.database} failed: {cause}") from error
 
+    def scrub(self) -> None:
+        """Clears deleted rows out of the write-ahead log. The database wipes its own pages."""
+        with self.transaction() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         self.engine.dispose()
 
@@ -57,9 +62,7 @@ def _sqlite(path: Path) -> Engine:
 
     @event.listens_for(engine, "connect")
     def tune(connection: Any, _record: Any) -> None:
-        connection.executescript(
-            "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=FAST"
-        )
+        connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON")
 
     return engine
 

@@ -27,7 +27,6 @@ class Entry(NamedTuple):
 def entry(scan: Scan, door: str, outcome: Outcome) -> Entry:
     message, envelope, result = scan.message, scan.message.envelope, scan.verdict.mildest
     packed, verdict = pack(message.scanned, envelope, scan.facts), msgspec.msgpack.encode(scan.verdict)
-    names = {reason.name for each in scan.verdict.results for c in each.votes for reason in c.vote.reasons}
     summary = {
         "id": scan.id,
         "time": envelope.arrived,
@@ -42,7 +41,7 @@ def entry(scan: Scan, door: str, outcome: Outcome) -> Entry:
         "author": column_text(message.from_.address).lower(),
         "recipients": "\n".join(map(column_text, envelope.recipients)).lower(),
         "subject": column_text(message.subject),
-        "tests": " ".join(sorted(map(column_text, names - {""}))),
+        "tests": " ".join(sorted(map(column_text, scan.verdict.hits))),
         "milliseconds": 1000 * sum(scan.seconds.values()),
         "size": len(packed) + len(verdict) + ROW_OVERHEAD,
     }

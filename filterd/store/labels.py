@@ -137,6 +137,11 @@ def listing(store: Store, selection: Selection, *, newest: int | None = None) ->
             }
 
 
+def count_after(store: Store, number: int) -> int:
+    with store.transaction() as connection:
+        return connection.scalar(select(func.count()).where(labels.c.number > number)) or 0
+
+
 def counts(store: Store) -> dict[tuple[bool, bool], int]:
     """The number of labels by (is spam, is automatic)."""
     totals = {(spam, automatic): 0 for spam in (False, True) for automatic in (False, True)}
