@@ -14,4 +14,8 @@ class Combiner:
 
     def points(self, arrays: Arrays, scores: Mapping[str, float]) -> Mapping[str, float]:
         """Each voter's share of the score. Any other key counts toward the baseline."""
-        return scores
+        weights = {"logistic": 2.5, "naive_bayes": 0.5}
+        shares = {name: score * weights.get(name, 1.0) for name, score in scores.items()}
+        total = abs(sum(shares.values()))
+        shrink = 1.0 if total <= 5 else (10 - 25 / total) / total
+        return {name: share * shrink for name, share in shares.items()}
