@@ -14,6 +14,7 @@ from filterd.errors import FilterdError
 
 # RFC 4155, appendix A: a sender and a time. Prose that starts with "From " seldom has both.
 _SEPARATOR = re.compile(rb"From \S* .*\d:\d\d.*\s*|From \S+\s*|From \s*")
+_GIT_STAMP = b" Mon Sep 17 00:00:00 2001"
 _FIELD = re.compile(rb">?From |[!-9;-~]+:")
 _QUOTED_FROM = re.compile(rb"\n>(>*From )")
 _INDEX_ROW = re.compile(r"(spam|ham)\s+([^\t]+).*", re.IGNORECASE)
@@ -40,8 +41,12 @@ def read_mail(path: Path | str) -> Iterator[Mail]:
             yield from _messages("-", sys.stdin.buffer)
             return
         for file in _files(Path(path)) if Path(path).is_dir() else [Path(path)]:
+            source = os.fsencode(file).decode(errors="replace")
+            if file.parent.name in ("cur", "new"):  # a Maildir's file is one message, whatever it holds
+                yield Mail(source, file.read_bytes())
+                continue
             with file.open("rb") as lines:
-                yield from _messages(str(file), lines)
+                yield from _messages(source, lines)
 
 
 def _files(folder: Path) -> Iterator[Path]:
@@ -50,9 +55,9 @@ def _files(folder: Path) -> Iterator[Path]:
     for entry in sorted(folder.iterdir()):
         if entry.name.startswith((".", *_SERVER_FILES)) or (is_maildir and entry.name == "tmp"):
             continue
-        if entry.is_file():
+        if entry.is_file() and entry.stat().st_size:
             yield entry
-        elif entry.is_dir() and not folder.resolve().is_relative_to(entry.resolve()):
+        elif entry.is_dir() and not entry.is_symlink():
             yield from _files(entry)
 
 
@@ -75,14 +80,16 @@ def _split_mbox(first: bytes, lines: Iterator[bytes]) -> Iterator[bytes]:
     """A message starts at a separator line that a header follows."""
     held = [first]
     for line in lines:
-        if len(held) > 1 and held[-1].startswith(b"From ") and _starts_message(held[-1], line):
+        if len(held) > 1 and held[-1].startswith(b"From ") and _starts_message(held[-1], line, first):
             yield _unquoted(held[1:-1])
             held = held[-1:]
         held.append(line)
     yield _unquoted(held[1:])
 
 
-def _starts_message(separator: bytes, following: bytes) -> bool:
+def _starts_message(separator: bytes, following: bytes, first: bytes) -> bool:
+    if _GIT_STAMP in separator and _GIT_STAMP not in first:  # a patch in a message's body
+        return False
     return bool(len(separator) < 1000 and _SEPARATOR.fullmatch(separator) and _FIELD.match(following))
 
 

@@ -9,7 +9,7 @@ from filterd.message.decoding import decode_words
 from filterd.message.domains import registered_domain
 
 _TOKEN = re.compile(
-    r"""(?P<quoted>"(?:[^"\\]|\\.)*+"(?!@))
+    r"""(?P<quoted>(?<!\\)"(?:[^"\\]|\\.)*+"(?!@))
       | (?P<comment>\((?:[^()]|\([^()]*+\))*+\))
       | (?P<angle><[^<>]*+>?)
       | (?P<end>[,;])

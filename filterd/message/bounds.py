@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import AnyStr, TypeVar
 
-from filterd.message.letters import INVISIBLE
+from filterd.message.letters import INVISIBLE, tidy
 
 MAX_HEAD = 32 * 1024
 MAX_HEADER = 4 * 1024
@@ -19,6 +19,7 @@ MAX_ADDRESSES = 200
 MAX_ATTACHMENTS = 200
 MAX_ZIP_NAMES = 200
 MAX_PARTS = 20_000
+MAX_TAGS = 1_000_000
 MAX_ATTACHED = (100, 4, 2, 1, 1, 1, 1, 1, 0)  # messages opened, at each depth
 SLICE = 256 * 1024  # one call into C gets about this much, so that other threads have their turn
 
@@ -34,23 +35,24 @@ def slices(data: AnyStr, before: AnyStr) -> Iterator[AnyStr]:
     yield data[start:]
 
 
+def ends(text: str, limit: int) -> str:
+    """The text, or its start and its end."""
+    tail = max(limit // 4, 1)
+    return text if len(text) <= limit else f"{text[: max(limit - tail - 1, 0)]}\n{text[-tail:]}"
+
+
 def clip(text: str, limit: int) -> str:
-    """The text, or its start and its end once invisible filler is out."""
+    """The text within a limit. Blank, invisible and repeated lines are the first to go."""
     if len(text) <= limit:
         return text
-    text = "".join(_without_filler(text[at : at + SLICE]) for at in range(0, len(text), SLICE))
-    tail = limit // 4
-    return text if len(text) <= limit else f"{text[: limit - tail - 1]}\n{text[-tail:]}"
+    pieces = (text[at : at + SLICE] for at in range(0, len(text), SLICE))
+    return ends("\n".join(filter(None, map(_without_filler, pieces))), limit)
 
 
 def _without_filler(text: str) -> str:
-    if text.isascii():
-        return text
-    return re.sub(r"\s\s+", " ", re.sub(f"[{INVISIBLE}]{{2,}}|\\s[{INVISIBLE}]+", _space_if_any, text))
-
-
-def _space_if_any(filler: re.Match[str]) -> str:
-    return " " if filler[0][0].isspace() else ""
+    if not text.isascii():
+        text = re.sub(f"[{INVISIBLE}](?:[{INVISIBLE}]+|(?!\\S))", "", text)
+    return tidy(dict.fromkeys(text.splitlines()))
 
 
 def share(texts: Sequence[str], limit: int) -> str:
@@ -70,7 +72,7 @@ def varied(items: Sequence[T], kind: Callable[[T], Hashable], limit: int) -> lis
     if len(items) <= limit:
         return list(items)
     seen: dict[Hashable, int] = {}
-    ranks = []
+    ranks: list[tuple[int, int, int]] = []
     for index in sorted(range(len(items)), key=lambda index: min(index, len(items) - index)):
         key = kind(items[index])
         seen[key] = seen.get(key, 0) + 1

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from filterd.message.bounds import MAX_HTML, MAX_TEXT, MAX_URLS, SLICE, clip, share, slices, varied
+from filterd.message.bounds import MAX_HTML, MAX_TEXT, MAX_URLS, SLICE, clip, ends, share, slices, varied
 from filterd.message.letters import tidy
 from filterd.message.mime import Part
 from filterd.message.urls import Url, urls_in_text
@@ -20,10 +20,11 @@ def read_part(part: Part, defects: set[str]) -> Content:
     if part.media_type == "text/html":
         from filterd.message.page import render  # the HTML parser is slow to import
 
-        html, rendered = clip(source, MAX_HTML), render(source)
+        html, rendered = clip(source, MAX_HTML), render(source, defects)
     else:
         html, rendered = "", ((_plain_text(piece), "", []) for piece in slices(source, "\n"))
-    texts, hidden_texts, urls = [], [], []
+    texts, hidden_texts = [], []
+    urls: list[Url] = []
     for text, hidden_text, linked in rendered:
         texts.append(text)
         hidden_texts.append(hidden_text)
@@ -35,7 +36,7 @@ def read_part(part: Part, defects: set[str]) -> Content:
     if len(text) > MAX_TEXT:
         defects.add("too-much-text")
     hidden_text = "\n".join(filter(None, hidden_texts))
-    return Content(clip(text, MAX_TEXT), clip(hidden_text, MAX_TEXT), html, tuple(urls))
+    return Content(clip(text, MAX_TEXT), ends(hidden_text, MAX_TEXT), html, tuple(urls))
 
 
 def _plain_text(text: str) -> str:

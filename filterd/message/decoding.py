@@ -6,7 +6,7 @@ from encodings import normalize_encoding
 from encodings.aliases import aliases
 from functools import lru_cache
 
-from filterd.message.bounds import SLICE
+from filterd.message.bounds import SLICE, slices
 
 # Clients read these labels as a wider charset (WHATWG Encoding, 4.2).
 _WIDER = {
@@ -29,9 +29,9 @@ _LABELS = (
 )
 _BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _NOT_BASE64 = bytes(set(range(256)) - set(_BASE64 + b"="))
-_FOOTER = re.compile(rb"(?:=|\n\r?(?=\n)|(?=\n(?:--|__)))\s*\n(?![A-Za-z0-9+/=]{20,}\s)(?=[^\n]*\S)")
+_FOOTER = re.compile(rb"(?:=|\n\r?(?=\n)|(?=\n(?:--|__)))\s{0,8}\n(?![A-Za-z0-9+/=]{20,}\s)(?=[^\n]{0,80}\S)")
 _LONGEST_FOOTER = 4096
-_LOOSE_SOFT_BREAK = re.compile(rb"=[ \t]+(?=\r?\n)")
+_LOOSE_SOFT_BREAK = re.compile(rb"=[ \t]++(?=\r?\n)")  # RFC 2045, 6.7 (3)
 _WORD = r"=\?([^?\s]*)\?([bBqQ])\?([^?]*)\?="
 _ENCODED_WORD = re.compile(_WORD)
 _ENCODED_RUN = re.compile(rf"{_WORD}(?:\s*{_WORD})*")
@@ -78,9 +78,7 @@ def _decode_base64(data: bytes) -> bytes:
 
 
 def from_quoted_printable(data: bytes) -> bytes:
-    if b"= " in data or b"=\t" in data:
-        data = _LOOSE_SOFT_BREAK.sub(b"=", data)  # RFC 2045, 6.7 (3)
-    return binascii.a2b_qp(data)
+    return b"".join([binascii.a2b_qp(_LOOSE_SOFT_BREAK.sub(b"=", piece)) for piece in slices(data, b"=")])
 
 
 def decode_words(value: str) -> str:
@@ -95,7 +93,8 @@ def _decode_run(run: re.Match[str]) -> str:
     pieces: list[tuple[str, bytearray]] = []
     for label, encoding, text in _ENCODED_WORD.findall(run[0]):
         charset = label.partition("*")[0].lower()  # RFC 2231, 5
-        data = from_base64(text.encode())[0] if encoding in "bB" else binascii.a2b_qp(text.encode(), True)
+        data = text.encode("ascii" if text.isascii() else _codec(charset[:40]) or "utf-8", "replace")
+        data = from_base64(data)[0] if encoding in "bB" else binascii.a2b_qp(data, header=True)
         if not pieces or pieces[-1][0] != charset or data.startswith((b"\xff\xfe", b"\xfe\xff")):
             pieces.append((charset, bytearray()))
         pieces[-1][1].extend(data)

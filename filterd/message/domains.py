@@ -1,11 +1,14 @@
 """Host names: their canonical form, and the part that someone registered."""
 
 import ipaddress
+import re
 import socket
 from contextlib import suppress
 from functools import cache, lru_cache
 
 from publicsuffixlist import PublicSuffixList
+
+from filterd.message.letters import INVISIBLE
 
 MAX_HOST = 253  # RFC 1035, 2.3.4
 
@@ -38,7 +41,7 @@ def canonical_host(host: str) -> str:
     host = host.lower().strip(".")
     with suppress(ValueError, OSError):
         if not host.isascii():
-            host = host.encode("idna").decode()
+            host = re.sub(f"[{INVISIBLE}]", "", host)[-MAX_HOST:].encode("idna").decode()
         if host.startswith("["):
             return str(ipaddress.IPv6Address(host.strip("[]")))
         if host[:1].isdigit():

@@ -9,7 +9,9 @@ from filterd.message.decoding import decode_words, to_text
 _LEAD_IN = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s*\n(?=[!-9;-~]+:|From ))?(?:>?From (?![ \t]*:).*\n)*")
 _FIELD_START = re.compile(rb"[!-9;-~]+[ \t]*:")
 _FIELD_END = re.compile(rb"\n(?![ \t])")
+_STRAY_LINE = re.compile(rb"\n(?![!-9;-~]+[ \t]*:|[\w*-]+=)(?=\S)")
 _BLANK_LINE = re.compile(rb"\n\r?\n")
+_WHOLE_FIELDS = re.compile(rb".*(?=\n[^ \t])", re.DOTALL)
 _FIELD = re.compile(r"\n([!-9;-~]+)[ \t]*:[ \t]*(.*)")
 _PARAMETER = re.compile(r'[;\s]([\w-]+)(?:\*(\d{1,4}))?(\*?)\s*=\s*(?:"((?:[^"\\]|\\.)*)"?|([^;]*))')
 _ESSENTIAL = (
@@ -29,7 +31,13 @@ def split_head(raw: bytes, start: int, end: int) -> tuple[int, int]:
         blank = 1 if raw.startswith(b"\n", start) else 2 * raw.startswith(b"\r\n", start)
         return start, min(start + blank, end)
     blank_line = _BLANK_LINE.search(raw, start, end)
-    return (blank_line.start() + 1, blank_line.end()) if blank_line else (end, end)
+    head_end, body_start = (blank_line.start() + 1, blank_line.end()) if blank_line else (end, end)
+    # If the block ends in prose, the sender left out the blank line. Stray text would spoil base64, though.
+    ends_in_prose = _STRAY_LINE.match(raw, raw.rfind(b"\n", start, head_end - 1), head_end)
+    is_encoded = ends_in_prose and blank_line and b"base64" in raw[start:head_end].lower()
+    if ends_in_prose and not is_encoded and (stray := _STRAY_LINE.search(raw, start, head_end)):
+        return stray.end(), stray.end()
+    return head_end, body_start
 
 
 def bounded_head(head: bytes) -> bytes:
@@ -37,10 +45,8 @@ def bounded_head(head: bytes) -> bytes:
     head = head.replace(b"\r", b"")
     if len(head) <= MAX_HEAD:
         return head
-    first = head[: MAX_HEAD // 2]
-    kept = first[: max(first.rfind(b"\n"), 0)]
-    while kept and head[len(kept) + 1] in b" \t":
-        kept = kept[: max(kept.rfind(b"\n"), 0)]
+    whole_fields = _WHOLE_FIELDS.match(head, 0, MAX_HEAD // 2)
+    kept = whole_fields[0] if whole_fields else b""
     lower = b"\n" + head.lower()
     found = sorted(lower.find(b"\n%s:" % name, len(kept)) for name in _ESSENTIAL)
     return b"\n".join(filter(None, [kept, *(_squeezed_field(head, at) for at in found if at >= 0)])) + b"\n"

@@ -30,7 +30,7 @@ _LOOK_ALIKES = _GREEK_AND_CYRILLIC | _ARMENIAN_AND_CHEROKEE | _SMALL_CAPITALS | 
 _TO_LATIN = str.maketrans(_LOOK_ALIKES)
 # Beside a Latin letter, these pass for another letter than their capitals do.
 _AMONG_LATIN = dict(zip("ηνυμωγςпгь", "nvuuwycnrb", strict=True))
-_SYMBOLS = frozenset("αβγεζηκμπτχω")  # science writes these beside Latin letters: μm, TNFα
+_SYMBOLS = frozenset("αβγεζηκμπτχω")  # science writes these beside Latin letters: μm, kΩ
 
 
 @cache

@@ -8,7 +8,7 @@ import msgspec
 import xxhash
 
 from filterd.envelope import Envelope
-from filterd.message import bounds, mime
+from filterd.message import bounds, mime, shrinking
 from filterd.message.addresses import Address, parse_addresses
 from filterd.message.attachments import Attachment, examine, extension
 from filterd.message.content import Content, merge, read_part
@@ -24,9 +24,8 @@ _SUBJECT_TAGS = re.compile(
     r"(?:(?:\[[^]]*]|\{[^}]*}|\*+[^*]*\*+|\W*(?:spam|junk)\b[^\w\s]*)\s*)*", re.IGNORECASE
 )
 _QUOTED_FROM = re.compile(rb"\n>+From ")
-_SHOWN = (
-    "subject from_ reply_to to cc text hidden_text html urls attachments obfuscated_words headers envelope"
-).split()
+_CONTENT_FIELDS = ("subject", "text", "hidden_text", "html", "urls", "attachments", "obfuscated_words")
+_HEADER_FIELDS = ("from_", "reply_to", "to", "cc", "headers", "envelope")
 
 
 class lazy(Generic[T]):
@@ -140,7 +139,7 @@ class Message:
 
     @lazy
     def _root(self) -> mime.Part:
-        return mime.describe(self.raw, self.head, self._first, self._offsets[2])
+        return mime.describe(self.raw, self._first, self._offsets[2])
 
     @lazy
     def _parts(self) -> list[mime.Part]:
@@ -228,11 +227,16 @@ class Message:
     @lazy
     def scanned(self) -> bytes:
         """What is worth storing: the message, or a small one that reads much like it."""
-        return self.raw[: bounds.MAX_SCANNED]
+        if len(self.raw) <= bounds.MAX_SCANNED:
+            return self.raw
+        smaller = shrinking.without_bulk(self.raw, self._parts)
+        if len(smaller) <= bounds.MAX_SCANNED:
+            return smaller
+        return shrinking.rewritten(self.head, self._content, self.attachments)
 
     def as_dict(self) -> dict[str, Any]:
         """Every field, ready for JSON."""
-        fields = {name.rstrip("_"): getattr(self, name) for name in _SHOWN}
+        fields = {name.rstrip("_"): getattr(self, name) for name in _CONTENT_FIELDS + _HEADER_FIELDS}
         return {
             **msgspec.json.decode(msgspec.json.encode(fields)),
             "attached": [message.as_dict() for message in self.attached],

@@ -1,25 +1,24 @@
 """Finds a message's parts in one pass, so that no depth of nesting costs more than its length."""
 
 import re
-from collections import deque
 from collections.abc import Iterator
 
 import msgspec
 
-from filterd.message.bounds import MAX_NAME, MAX_PARTS, clip
+from filterd.message.bounds import MAX_NAME, MAX_PARTS, SLICE, clip
 from filterd.message.decoding import decode_words, from_base64, from_quoted_printable, to_text
 from filterd.message.headers import bounded_head, parse_fields, parse_parameters, split_head
 
 _MEDIA_TYPE = re.compile(r"[\w.+-]{1,100}/[\w.+-]{1,100}")
 _META_CHARSET = re.compile(rb"<meta[^<>]*charset=[\"']?([\w-]+)", re.IGNORECASE)
-_DASHED_LINE = re.compile(rb"\n--(.*)")
+_DASHED_LINES = re.compile(rb"\n--(.+)(?:\s*\n--\1(?=\n)){0,1000}+")  # repeats enclose nothing
+_BLANK_OR_DASHED_LINE = re.compile(rb"\n(?:\r?\n|--(.+))")
 
 
 class Part(msgspec.Struct):
     """A part's headers, and where its body lies in the message."""
 
     raw: bytes
-    head: bytes
     start: int
     end: int
     media_type: str
@@ -29,6 +28,7 @@ class Part(msgspec.Struct):
     name: str
     is_attachment: bool
     parent_type: str
+    splits_words: bool
 
     @property
     def is_shown(self) -> bool:
@@ -56,10 +56,12 @@ class Part(msgspec.Struct):
         if not charset and self.media_type == "text/html" and (meta := _META_CHARSET.search(content[:2048])):
             charset = meta[1].decode().lower().replace("utf-16", "utf-8")  # WHATWG HTML, 13.2.3.2
         text = to_text(content, charset).removeprefix("\ufeff")
+        if self.splits_words:  # RFC 3676, 4.2
+            text = text.replace(" \r\n", "").replace(" \n", "")
         return f"{text}\n{to_text(footer)}" if footer else text
 
 
-def describe(raw: bytes, head: bytes, fields: dict[str, str], start: int, parent_type: str = "") -> Part:
+def describe(raw: bytes, fields: dict[str, str], start: int, parent_type: str = "") -> Part:
     """The part that these fields announce. Its body runs to the end until a boundary says otherwise."""
     content_type, disposition = fields.get("content-type", ""), fields.get("content-disposition", "")
     named = _MEDIA_TYPE.search(content_type.partition(";")[0])
@@ -70,7 +72,6 @@ def describe(raw: bytes, head: bytes, fields: dict[str, str], start: int, parent
     encoding = fields.get("content-transfer-encoding", "").lower()
     return Part(
         raw,
-        head,
         start,
         len(raw),
         media_type,
@@ -80,22 +81,20 @@ def describe(raw: bytes, head: bytes, fields: dict[str, str], start: int, parent
         name and clip(" ".join(decode_words(name).split()), MAX_NAME),
         disposition[:10].lower() == "attachment",
         parent_type,
+        parameters.get("delsp", "").lower() == "yes",
     )
 
 
 def leaves(root: Part, defects: set[str]) -> list[Part]:
-    """The parts that have content. Of too many, the first and the last."""
-    first: list[Part] = []
-    last: deque[Part] = deque(maxlen=MAX_PARTS // 2)
+    """The parts that have content."""
+    parts = []
     for part in _walk(root, defects) if root.boundary else [root]:
         if part.media_type.startswith("multipart/"):
             defects.add("unused-boundary")
             part = msgspec.structs.replace(part, media_type="text/plain")
-        if len(last) == last.maxlen:
-            defects.add("too-many-parts")
         if part.start < part.end or part.name:
-            (first if len(first) < MAX_PARTS // 2 else last).append(part)
-    return [*first, *last]
+            parts.append(part)
+    return parts
 
 
 def _walk(root: Part, defects: set[str]) -> Iterator[Part]:
@@ -103,17 +102,23 @@ def _walk(root: Part, defects: set[str]) -> Iterator[Part]:
     raw = root.raw
     containers = {root.boundary: root}  # outermost first
     part: Part | None = root
-    for line in _DASHED_LINE.finditer(raw, max(root.start - 1, 0)):
-        boundary = line[1].strip()
-        closes = boundary not in containers
-        if closes and not (boundary.endswith(b"--") and (boundary := boundary[:-2]) in containers):
+    at, count = max(root.start - 1, 0), 0
+    while line := _DASHED_LINES.search(raw, at):
+        at = line.end()
+        boundary = _boundary(line[1], containers)
+        if not boundary:
             continue
+        closes = boundary != line[1].strip()
         if part and (closes or part.boundary != boundary):
             part.end = max(part.start, line.start() - (raw[line.start() - 1] == ord("\r")))
             yield part
         while next(reversed(containers)) != boundary:
             containers.popitem()
-        part = None if closes else _next_part(raw, line.end() + 1, containers[boundary].media_type)
+        part = None if closes else _next_part(raw, at + 1, containers)
+        count += 1
+        if count == MAX_PARTS and at < len(raw) - SLICE:
+            defects.add("too-many-parts")  # all from here to the last slice counts as one plain part
+            part, at = describe(raw, {}, at), len(raw) - SLICE
         if part and part.boundary:
             containers.setdefault(part.boundary, part)
     if part:
@@ -121,9 +126,21 @@ def _walk(root: Part, defects: set[str]) -> Iterator[Part]:
         yield part
 
 
-def _next_part(raw: bytes, start: int, parent_type: str) -> Part:
+def _next_part(raw: bytes, start: int, containers: dict[bytes, Part]) -> Part:
     start = min(start, len(raw))
-    dashes = raw.find(b"\n--", start - 1)
-    head_end, body_start = split_head(raw, start, len(raw) if dashes < 0 else max(dashes + 1, start))
+    end = len(raw)
+    for line in _BLANK_OR_DASHED_LINE.finditer(raw, start - 1):
+        if line[1] is None or _boundary(line[1], containers):
+            end = line.end() if line[1] is None else line.start() + 1
+            break
+    head_end, body_start = split_head(raw, start, end)
     head = bounded_head(raw[start:head_end])
-    return describe(raw, head, dict(reversed(parse_fields(head))), body_start, parent_type)
+    parent = next(reversed(containers.values()))
+    return describe(raw, dict(reversed(parse_fields(head))), body_start, parent.media_type)
+
+
+def _boundary(line: bytes, containers: dict[bytes, Part]) -> bytes:
+    """The open boundary that a line names, after its first two dashes."""
+    name = line.strip()
+    name = name if name in containers else name.removesuffix(b"--")
+    return name if name in containers else b""

@@ -1,14 +1,16 @@
 """Renders HTML to the text that shows, the text that does not, and the URLs."""
 
+import re
 from collections.abc import Iterator
+from typing import cast
 
 import turbohtml
 from turbohtml import Comment, Document, Element
 
-from filterd.message.bounds import MAX_TEXT, slices
+from filterd.message.bounds import MAX_TAGS, MAX_TEXT, MAX_URL, slices
 from filterd.message.letters import tidy
 from filterd.message.styles import remove_hidden
-from filterd.message.urls import Kind, Url, make_url
+from filterd.message.urls import Kind, Url, make_url, with_scheme
 
 _BLOCKS = (
     "address,article,aside,blockquote,body,br,button,caption,center,dd,div,dl,dt,fieldset,figcaption,footer,"
@@ -24,18 +26,23 @@ _TARGETS: dict[str, tuple[str, Kind]] = {
 }
 _CURSOR = "\ue000"  # a private-use character: where the parser puts it shows what a slice left open
 _MAX_REOPENED = 32
+_NOT_A_LINK = re.compile(r"<(?!/?a[\s>])[^<>]*>")
 
 
-def render(html: str) -> Iterator[tuple[str, str, list[Url]]]:
+def render(html: str, defects: set[str]) -> Iterator[tuple[str, str, list[Url]]]:
     """Visible text, hidden text and URLs, slice by slice, so that no tree is ever large."""
     sheet, base, reopen = "", "", ""
     pieces = list(slices(html, "<"))
+    tags = 0
     for number, piece in enumerate(pieces, 1):
         more = number < len(pieces)
+        if more and (tags := tags + piece.count("<")) > MAX_TAGS:
+            defects.add("too-many-tags")
+            piece, reopen = _NOT_A_LINK.sub("", piece), ""
         page = turbohtml.parse(reopen + piece + _CURSOR * more, positions=False)
         reopen = _left_open(page) if more else ""
         for node in page.select("style,base[href]"):
-            sheet, base = (sheet + node.text)[-MAX_TEXT:], base or node.attr("href") or ""
+            sheet, base = (sheet + node.text)[-MAX_TEXT:], base or (node.attr("href") or "")[:MAX_URL]
         page.remove("style,script,title,template,noembed,noframes")
         linked = page.select("a,area,iframe,img,form")
         hidden = tidy(remove_hidden(page, sheet))
@@ -49,7 +56,7 @@ def _text(page: Document) -> str:
     body = page.select_one("body")
     if not body:
         return ""
-    for comment in body.xpath("//comment()"):
+    for comment in cast("list[Comment]", body.xpath("//comment()")):
         comment.extract()
     body.normalize()
     return tidy(body.strings)
@@ -62,9 +69,9 @@ def _url(element: Element, base: str) -> Url | None:
         return None
     text = element.text if element.tag == "a" else ""
     url = make_url(target, kind, text)
-    if not url and base and ":" not in target and not target.startswith("#"):
-        return make_url(f"{base.rstrip('/')}/{target.lstrip('/')}", kind, text)
-    return url
+    if url or ":" in target or target.startswith("#"):
+        return url
+    return make_url(f"{base.rstrip('/')}/{target.lstrip('/')}" if base else with_scheme(target), kind, text)
 
 
 def _left_open(page: Document) -> str:

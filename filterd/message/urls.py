@@ -1,14 +1,15 @@
 """Finds URLs, and reads each as the browser that opens it would (WHATWG URL)."""
 
 import re
+import string
 from functools import lru_cache
 from typing import Literal
 from urllib.parse import unquote
 
 import msgspec
 
-from filterd.message.bounds import MAX_NAME, MAX_URL
-from filterd.message.domains import canonical_host, has_known_suffix, registered_domain
+from filterd.message.bounds import MAX_NAME, MAX_URL, MAX_URLS, varied
+from filterd.message.domains import MAX_HOST, canonical_host, has_known_suffix, registered_domain
 
 Kind = Literal["link", "image", "form", "text"]
 
@@ -17,7 +18,8 @@ _HOSTLESS = ("javascript:", "data:", "file:", "vbscript:")
 _REST = r"[^\s<>\"\x00-\x1f\u3001\u3002\uff08\uff09\uff0c\u300c\u300d\u201c\u201d]+"
 # Each pattern opens with a literal, which `re` finds many times faster than a choice of letters.
 _AFTER_SCHEME = re.compile(rf"://(?i:(?<=(https)://)|(?<=(http)://)|(?<=(ftp)://)){_REST}")
-_AFTER_WWW = re.compile(rf"\.(?<=[wW]{{3}}\.)(?<![\w./@=-]....)[\w-]+\.{_REST}")
+_INSIDE_BARE_HOST = re.compile(rf"\.(?:(?<=[wW]{{3}}\.)(?=\w)|(?=[a-z]{{2,12}}/)){_REST}")
+_HOST_CHARACTERS = string.ascii_letters + string.digits + ".-"
 _CLAIM = re.compile(r"[<(\[]?(https?://)?((?:[\w-]+\.)+[\w-]+)(?:[/?#:]\S*)?[>)\].]?", re.IGNORECASE)
 _FILE_ENDINGS = (".zip", ".mov", ".md", ".py", ".sh", ".rs", ".so", ".ps")  # top-level domains too
 
@@ -48,7 +50,7 @@ def make_url(target: str, kind: Kind, text: str = "") -> Url | None:
         host = domain = ""
     else:
         return None
-    text = text and " ".join(text.split())[:MAX_NAME]
+    text = text and " ".join(text.strip()[: 8 * MAX_NAME].split())[:MAX_NAME]
     return Url(target[:MAX_URL], host, domain, text, _claimed_domain(text) if "." in text else "", kind)
 
 
@@ -67,12 +69,21 @@ def _claimed_domain(text: str) -> str:
     return domain if claim[1] or (has_known_suffix(host) and not host.endswith(_FILE_ENDINGS)) else ""
 
 
+def with_scheme(target: str) -> str:
+    """Clients take example.com/page for a web address, but not index.html."""
+    return f"http://{target}" if _claimed_domain(target[:MAX_NAME]) else ""
+
+
 def urls_in_text(text: str) -> list[Url]:
     """The addresses that a client would turn into links."""
     found = [(match[1] or match[2] or match[3]) + match[0] for match in _AFTER_SCHEME.finditer(text)]
-    if "ww." in text or "WW." in text:
-        found += ["www" + rest for rest in _AFTER_WWW.findall(text)]
-    return [url for target in dict.fromkeys(found) if (url := make_url(_trimmed(target), "text"))]
+    for match in _INSIDE_BARE_HOST.finditer(text):
+        before = text[max(match.start() - MAX_HOST, 0) : match.start()]
+        outside = before.rstrip(_HOST_CHARACTERS)
+        if not outside.endswith(("/", "@", "_")):
+            found.append(with_scheme(_trimmed(before[len(outside) :].lstrip(".-") + match[0])))
+    found = varied(list(dict.fromkeys(found)), lambda target: target[:32], 2 * MAX_URLS)
+    return [url for target in found if (url := make_url(_trimmed(target), "text"))]
 
 
 def _trimmed(target: str) -> str:
