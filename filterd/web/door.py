@@ -1,22 +1,63 @@
-"""Not written yet."""
+"""The HTTP door: rspamd's protocol, the JSON API and the console on one listener."""
 
+import logging
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+
 from filterd.config import Config
 from filterd.server.service import Service
 from filterd.settings import Endpoint
+from filterd.web import console
+from filterd.web.access import TOKEN_FILE, Guard, admin_token, teach_token
+from filterd.web.answers import errors_as_json
+from filterd.web.api import Api
+from filterd.web.rspamd import Rspamd
+
+IDLE_SECONDS = 75
+MAX_HEADERS = 1100  # a mail server sends one for each recipient
 
 
 def prepare(config: Config, name: str) -> None:
-    pass
+    admin_token(config)
+    teach_token(config)
+    console.prepare(config)
 
 
 def describe(config: Config, name: str, endpoint: Endpoint) -> list[str]:
-    return [f"{name} on {endpoint}"]
+    place = str(endpoint) if endpoint.path else f"http://{endpoint}/"
+    token = "is http.token" if config.http.token else f"is in {config.state / TOKEN_FILE}"
+    return [f"Console and HTTP API on {place} (the token {token})"]
+
+
+def make_app(service: Service) -> web.Application:
+    app = web.Application(middlewares=[errors_as_json], client_max_size=service.config.smtp.max_size)
+    guard = Guard(service.config)
+    app.add_routes([*Rspamd(service, guard).routes(), *Api(service, guard).routes()])
+    console.add_console(app, service)
+    return app
 
 
 @asynccontextmanager
 async def serving(service: Service, name: str, listener: socket.socket) -> AsyncIterator[None]:
-    yield
+    logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
+    app = make_app(service)
+    runner = web.AppRunner(
+        app, access_log=None, keepalive_timeout=IDLE_SECONDS, max_headers=MAX_HEADERS, auto_decompress=False
+    )
+    await runner.setup()
+    site = web.SockSite(runner, listener)
+    await site.start()
+    try:
+        yield
+    finally:
+        await site.stop()
+        await runner.cleanup()
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """A malformed request gets its 400, and deserves no traceback in the log."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
