@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from filterd.cli._show import say_state
 from filterd.config import load_config
 from filterd.errors import FilterdError
 from filterd.learning.label import Change, Source
@@ -63,7 +64,7 @@ def command(
         raise FilterdError(f"{min(both)} is given as both spam and ham")
     site = Site(Pipeline(load_config()))
     prepare_state(site.config.state)
-    click.echo(f"State: {site.config.state}")
+    say_state(site.config)
     asyncio.run(site.rebuild_if_outdated())
     with ExitStack() as stack:
         piles = [_pile(is_spam, path, site, stack) for is_spam, path in paths]
@@ -108,7 +109,7 @@ def _learn(site: Site, piles: Sequence["Pile"], user: str | None) -> None:
 
 
 def _show(source: str, spam: bool, receipt: Receipt) -> None:
-    scores = f"score {receipt.before.score:.1f} before, {receipt.after.score:.1f} after"
+    scores = f"score {receipt.before.shown_score} before, {receipt.after.shown_score} after"
     click.echo(f"{printable(source)}: {'spam' if spam else 'ham'} label {receipt.change}; {scores}")
 
 

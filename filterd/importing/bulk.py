@@ -57,7 +57,9 @@ def survey(site: Site, piles: Sequence[Pile], user: str | None, advance: Callabl
 def _labelled(site: Site, digests: Iterable[bytes], user: str | None) -> Iterator[tuple[bytes, bool]]:
     reporter, remaining = site.label(True, Source.IMPORT, user).user or "", iter(digests)
     while some := list(islice(remaining, BATCH)):
-        for row in labels.listing(site.store, labels.Selection(digests=some, reporter=reporter, automatic=False)):
+        for row in labels.listing(
+            site.store, labels.Selection(digests=some, reporter=reporter, automatic=False)
+        ):
             yield bytes.fromhex(row["digest"]), row["label"] == "spam"
 
 
@@ -71,7 +73,9 @@ def interleave(*streams: tuple[Iterable[T], int]) -> Iterator[T]:
     return (item for _, item in merged)
 
 
-def log_all(site: Site, piles: Sequence[Pile], wanted: dict[bytes, bool], user: str | None) -> Counter[Change]:
+def log_all(
+    site: Site, piles: Sequence[Pile], wanted: dict[bytes, bool], user: str | None
+) -> Counter[Change]:
     """An online learner that saw one class and then the other would end up believing the last."""
     lengths, waiting = Counter(wanted.values()), dict(wanted)
 

@@ -104,7 +104,9 @@ class Api:
         if bool(raw) == bool(query.id):
             raise FilterdError("give either an id, or the message as the request's body")
         label = self.service.label(query.label == "spam", Source.HTTP, query.user)
-        receipt = await (self.service.report_id(query.id, label) if query.id else self.service.report(raw, label))
+        receipt = await (
+            self.service.report_id(query.id, label) if query.id else self.service.report(raw, label)
+        )
         return as_json(receipt.as_dict())
 
     async def list_labels(self, request: web.Request) -> web.Response:
@@ -156,7 +158,9 @@ class Api:
 
 def _parse(request: web.Request, kind: type[Q]) -> Q:
     given = {name: request.query.getall(name) for name in request.query}
-    fields = {name: values if name == "recipient" or values[1:] else values[0] for name, values in given.items()}
+    fields = {
+        name: values if name == "recipient" or values[1:] else values[0] for name, values in given.items()
+    }
     try:
         return msgspec.convert(fields, kind, strict=False)
     except msgspec.ValidationError as error:

@@ -1,15 +1,19 @@
 """The HTTP door: rspamd's protocol, the JSON API and the console on one listener."""
 
+import asyncio
 import logging
 import socket
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
+from aiohttp.typedefs import Handler
 
 from filterd.config import Config
 from filterd.server.service import Service
+from filterd.server.sockets import BACKLOG
 from filterd.settings import Endpoint
 from filterd.web import console
 from filterd.web.access import TOKEN_FILE, Guard, admin_token, teach_token
@@ -44,18 +48,42 @@ def make_app(service: Service) -> web.Application:
 @asynccontextmanager
 async def serving(service: Service, name: str, listener: socket.socket) -> AsyncIterator[None]:
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
-    app = make_app(service)
+    app, traffic = make_app(service), _Traffic()
+    app.middlewares.insert(0, traffic.count)
     runner = web.AppRunner(
         app, access_log=None, keepalive_timeout=IDLE_SECONDS, max_headers=MAX_HEADERS, auto_decompress=False
     )
     await runner.setup()
-    site = web.SockSite(runner, listener)
+    site = web.SockSite(runner, listener, backlog=BACKLOG)
     await site.start()
     try:
         yield
     finally:
         await site.stop()
+        traffic.closing, deadline = True, time.monotonic() + IDLE_SECONDS
+        while time.monotonic() < deadline:
+            await asyncio.sleep(0.05)
+            if not (traffic.in_flight or (service.patient and runner.server and runner.server.connections)):
+                break
         await runner.cleanup()
+
+
+class _Traffic:
+    """aiohttp's own shutdown stops reading at once, which would cut off a message that is still arriving."""
+
+    def __init__(self) -> None:
+        self.in_flight, self.closing = 0, False
+
+    @web.middleware
+    async def count(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        self.in_flight += 1
+        try:
+            response = await handler(request)
+        finally:
+            self.in_flight -= 1
+        if self.closing:
+            response.force_close()
+        return response
 
 
 def _is_our_fault(record: logging.LogRecord) -> bool:

@@ -47,7 +47,9 @@ class Rspamd:
         label = self.service.label(request.path == "/learnspam", Source.HTTP, user)
         raw, scan_id = await read_message(request), _header(request, "X-Filterd-Id")
         by_id = scan_id and not raw
-        receipt = await (self.service.report_id(scan_id or "", label) if by_id else self.service.report(raw, label))
+        receipt = await (
+            self.service.report_id(scan_id or "", label) if by_id else self.service.report(raw, label)
+        )
         return as_json({"success": True, **receipt.as_dict()})
 
 
