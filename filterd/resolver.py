@@ -1,8 +1,89 @@
-"""The shared async DNS resolver."""
+"""The DNS resolver that all plugins of a process share. It caches, and asks each question once at a time."""
+
+import asyncio
+import time
+from collections import OrderedDict
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from filterd.config import DnsSettings
+from filterd.errors import FilterdError
+
+if TYPE_CHECKING:
+    from filterd.stub_resolver import StubResolver
+
+RecordType = Literal["A", "AAAA", "MX", "PTR", "TXT"]
+CACHE_BYTES = 16 << 20
+MAX_TTL = 3600
+FAILURE_TTL = 2  # RFC 9520, 3.2
+
+
+class DnsError(FilterdError):
+    """DNS cannot tell for now. That says nothing of whether the name exists."""
+
+
+class DnsTimeoutError(DnsError):
+    """No server answered at all."""
+
+
+class _Entry(NamedTuple):
+    outcome: tuple[str, ...] | DnsError
+    expires: float
+    size: int
 
 
 class Resolver:
     def __init__(self, settings: DnsSettings) -> None:
         self.settings = settings
+        self._cache: OrderedDict[tuple[str, RecordType], _Entry] = OrderedDict()
+        self._cached_bytes = 0
+        self._asking: dict[tuple[str, RecordType], asyncio.Task[_Entry]] = {}
+
+    async def lookup(self, name: str, kind: RecordType = "A") -> tuple[str, ...]:
+        """The records as text: none if the name has none, does not exist or is malformed. Raises DnsError.
+
+        A TXT record's strings are joined. MX and PTR give host names, MX by preference.
+        """
+        question = name.lower().removesuffix("."), kind
+        entry = self._cache.get(question)
+        if not entry or entry.expires <= time.monotonic():
+            if question not in self._asking:
+                self._asking[question] = asyncio.create_task(self._ask(question))
+            # A caller that gives up must not take the answer from the others.
+            entry = await asyncio.shield(self._asking[question])
+        if isinstance(entry.outcome, DnsError):
+            raise type(entry.outcome)(*entry.outcome.args)
+        return entry.outcome
+
+    async def query(self, name: str, kind: RecordType) -> tuple[Sequence[str], float]:
+        """The one step that uses the network: the records, and for how many seconds they hold."""
+        return await self._stub.query(name, kind)
+
+    @cached_property
+    def _stub(self) -> "StubResolver":
+        from filterd.stub_resolver import StubResolver
+
+        return StubResolver(self.settings)
+
+    async def _ask(self, question: tuple[str, RecordType]) -> _Entry:
+        outcome: tuple[str, ...] | DnsError
+        try:
+            records, ttl = await self.query(*question)
+            outcome = tuple(records)
+        except DnsError as error:
+            records, ttl, outcome = (), FAILURE_TTL, type(error)(*error.args)  # without its frames
+        finally:
+            del self._asking[question]
+        size = 400 + len(question[0]) + sum(60 + len(record) for record in records)
+        entry = _Entry(outcome, time.monotonic() + min(ttl, MAX_TTL), size)
+        self._remember(question, entry)
+        return entry
+
+    def _remember(self, question: tuple[str, RecordType], entry: _Entry) -> None:
+        if expired := self._cache.pop(question, None):
+            self._cached_bytes -= expired.size
+        self._cache[question] = entry
+        self._cached_bytes += entry.size
+        while self._cached_bytes > CACHE_BYTES:
+            self._cached_bytes -= self._cache.popitem(last=False)[1].size
