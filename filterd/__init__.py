@@ -17,9 +17,19 @@ from filterd.learning.model import Array, Arrays
 from filterd.mailboxes import Mail, read_index, read_mail
 from filterd.message import Address, Attachment, Message, Url, fold, registered_domain
 from filterd.plugins import known_facts, load_plugins
-from filterd.resolver import Resolver
+from filterd.resolver import DnsError, DnsTimeoutError, RecordType, Resolver
 from filterd.scan import Scan
-from filterd.settings import Duration, Endpoint, Network, Settings, Size, collect, convert, in_networks
+from filterd.settings import (
+    Duration,
+    Endpoint,
+    Network,
+    Settings,
+    Size,
+    collect,
+    convert,
+    in_networks,
+    parse_size,
+)
 from filterd.state import open_private, prepare_state, write_atomically
 from filterd.text import printable
 from filterd.verdict import JUNK_LINE, Action, Facts, Header, Reason, Result, Verdict, Vote
@@ -33,6 +43,8 @@ __all__ = [
     "Arrays",
     "Attachment",
     "Config",
+    "DnsError",
+    "DnsTimeoutError",
     "Duration",
     "Endpoint",
     "Envelope",
@@ -50,6 +62,7 @@ __all__ = [
     "Network",
     "Node",
     "Reason",
+    "RecordType",
     "Resolver",
     "Result",
     "Scan",
@@ -69,6 +82,7 @@ __all__ = [
     "load_config",
     "load_plugins",
     "open_private",
+    "parse_size",
     "parse_yaml",
     "prepare_state",
     "printable",

@@ -2,6 +2,8 @@
 
 import os
 import socket
+from contextlib import suppress
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -44,8 +46,15 @@ class SpamdSettings(Settings):
     tell: bool = False  # TELL teaches with no authentication
 
 
+def _name_server(text: str) -> Endpoint:
+    with suppress(ValueError):
+        return Endpoint(str(ip_address(text)), 53)
+    endpoint = Endpoint.parse(text)
+    return endpoint._replace(host=str(ip_address(endpoint.host)))
+
+
 class DnsSettings(Settings):
-    servers: tuple[Endpoint, ...] = ()  # none means the system's
+    servers: tuple[Annotated[Endpoint, _name_server], ...] = ()  # none means the system's
     timeout: Duration = 2.0
 
 

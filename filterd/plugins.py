@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from importlib import metadata, util
-from inspect import signature
+from inspect import isfunction, signature
 from pathlib import Path
 from typing import Any, Literal
 
@@ -55,15 +55,18 @@ def available_plugins(config: Config) -> dict[str, Origin]:
     return found
 
 
+def plugin_sections(config: Config, origins: Mapping[str, object]) -> dict[str, Node]:
+    """The config of each plugin that is named, or on by default."""
+    named = {name if name in origins else name.lower(): section for name, section in config.plugins.items()}
+    return dict.fromkeys(ON_BY_DEFAULT, Node(None)) | named
+
+
 def load_plugins(config: Config, extra: Mapping[str, object] | None = None) -> list[Plugin]:
     """`extra` holds plugins that are already imported, by name."""
-    importers: dict[str, Callable[[], object]] = {
-        name: partial(_import, origin) for name, origin in available_plugins(config).items()
-    }
-    importers |= {name: partial(lambda module: module, module) for name, module in (extra or {}).items()}
-    sections = dict.fromkeys([*ON_BY_DEFAULT, *(extra or {})], Node(None))
-    sections |= {name if name in importers else name.lower(): node for name, node in config.plugins.items()}
-    loaded = collect(partial(_load, name, section, importers) for name, section in sections.items())
+    origins = {**available_plugins(config), **(extra or {})}
+    sections = plugin_sections(config, origins)
+    sections |= {name: Node(None) for name in extra or () if name not in sections}
+    loaded = collect(partial(load_plugin, name, section, origins) for name, section in sections.items())
     return [plugin for plugin in loaded if plugin]
 
 
@@ -72,7 +75,7 @@ def known_facts(plugins: Iterable[Plugin]) -> dict[str, str]:
     return {name: text for plugin in plugins for name, text in plugin.manifest.facts.items()}
 
 
-def _load(name: str, section: Node, importers: Mapping[str, Callable[[], object]]) -> Plugin | None:
+def load_plugin(name: str, section: Node, origins: Mapping[str, object]) -> Plugin | None:
     if isinstance(section.value, str):  # `name: false`
         section = section._replace(value={"enabled": section})
     entries = convert(section, dict[str, Node], name)
@@ -80,13 +83,11 @@ def _load(name: str, section: Node, importers: Mapping[str, Callable[[], object]
     switches = convert(section._replace(value=common), Switches, name)
     if not switches.enabled:
         return None
-    if name not in importers:
-        raise section.error(
-            f"no plugin '{name}' is installed or in plugin_folders; {suggest(name, importers)}"
-        )
+    if name not in origins:
+        raise section.error(f"no plugin '{name}' is installed or in plugin_folders; {suggest(name, origins)}")
     try:
-        module = importers[name]()
-    except Exception as error:
+        module = _import(origins[name])
+    except (Exception, SystemExit) as error:
         raise FilterdError(f"plugin {name} cannot be imported: {describe(error)}") from error
     manifest = getattr(module, "manifest", None) or Manifest()
     own = {key: value for key, value in entries.items() if key not in common}
@@ -94,9 +95,11 @@ def _load(name: str, section: Node, importers: Mapping[str, Callable[[], object]
     return Plugin(name, manifest, switches, settings, _hooks(name, module))
 
 
-def _import(origin: Origin) -> object:
-    if not isinstance(origin, Path):
+def _import(origin: object) -> object:
+    if isinstance(origin, metadata.EntryPoint):
         return origin.load()
+    if not isinstance(origin, Path):
+        return origin
     spec = util.spec_from_file_location(f"filterd_plugin_{origin.stem}", origin)
     assert spec and spec.loader
     module = sys.modules[spec.name] = util.module_from_spec(spec)
@@ -111,6 +114,8 @@ def _hooks(name: str, module: object) -> dict[str, Callable[..., Any]]:
     # pluggy would find most of these too, but suggests no right spelling.
     for attribute in dir(module):
         if (options := manager.parse_hookimpl_opts(module, attribute)) is None:
+            if attribute in known and _is_defined_in(module, getattr(module, attribute)):
+                raise FilterdError(f"plugin {name}: {attribute} lacks @hook, so it would never run")
             continue
         hook = options.get("specname") or attribute
         if hook not in known:
@@ -124,6 +129,10 @@ def _hooks(name: str, module: object) -> dict[str, Callable[..., Any]]:
     if any(impl.wrapper or impl.hookwrapper for impl in hooks.values()):
         raise FilterdError(f"plugin {name}: hook wrappers are not run; write a plain or async hook")
     return {hook: impl.function for hook, impl in hooks.items()}
+
+
+def _is_defined_in(module: object, value: object) -> bool:
+    return isfunction(value) and value.__module__ == getattr(module, "__name__", value.__module__)
 
 
 def describe(error: BaseException) -> str:

@@ -75,11 +75,19 @@ def cli() -> None:
 
 def main() -> None:
     log.configure("text", logging.WARNING)
+    status = _run()
+    # To a delivery agent, any other status means "bounce".
+    sys.exit(os.EX_TEMPFAIL if status and "--pipe" in sys.argv else status)
+
+
+def _run() -> int | str | None:
     try:
-        cli(prog_name="filterd")
+        cli.main(prog_name="filterd")
+    except SystemExit as end:
+        return end.code
     except (FilterdError, OSError) as error:
         named = isinstance(error, OSError) and error.filename
         cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and named else str(error)
         for line in cause.split("\n"):
             click.echo(f"filterd: {printable(line)}", err=True)
-        sys.exit(os.EX_TEMPFAIL if isinstance(error, TemporaryError) else 1)
+        return os.EX_TEMPFAIL if isinstance(error, TemporaryError) else 1

@@ -37,7 +37,9 @@ def command(paths: Sequence[str], as_json: bool, explain: bool, pipe: bool, **en
     if pipe:
         from filterd.cli._pipe import filter_stream
 
-        sys.exit(filter_stream(paths, Envelope(**envelope)))
+        if set(paths) - {"-"}:
+            raise click.UsageError("--pipe reads standard input, and takes no PATH")
+        sys.exit(filter_stream(Envelope(**envelope)))
     if not paths:
         raise click.UsageError("give a PATH, or - for standard input")
     mail = chain.from_iterable(map(read_mail, paths))

@@ -137,7 +137,8 @@ class LiveModel:
     """Follows the live file through rebuilds. Untrained while there is none."""
 
     def __init__(self, path: Path, layout: Layout) -> None:
-        self._path, self._blank = path, Model.blank(layout)
+        self._path = path
+        self._blank = Model(layout, mmap.mmap(-1, layout.size, mmap.MAP_PRIVATE, mmap.PROT_READ))
         self._model: Model | None = None
 
     def __call__(self) -> Model:

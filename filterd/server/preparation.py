@@ -1,5 +1,7 @@
 """What is done once before forking: faults show at the start, and the workers share the memory."""
 
+import resource
+
 from filterd.pipeline import Pipeline
 from filterd.server import metrics
 from filterd.server.worker import door
@@ -8,6 +10,8 @@ from filterd.store.database import Store
 
 def prepare(pipeline: Pipeline, *, first: bool) -> None:
     config = pipeline.config
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     store = Store(config)
     try:
         with store.transaction():

@@ -1,0 +1,176 @@
+"""The label log, and the promise that a model is a replay of it."""
+
+import sqlite3
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from filterd import Array, Envelope, FilterdError, Label, Manifest, Source, Vote, hook
+from filterd.config import HistorySettings
+from filterd.learning.label import Change, judge
+from filterd.learning.model import LIVE, SNAPSHOT
+from filterd.scan import Outcome
+from filterd.store import history, housekeeping, labels
+from filterd.store.forgetting import forget
+from tests.running import mail
+
+
+@hook
+def retrain(label, model):
+    model["seen"][int(label.spam)] += 1
+
+
+def counter(revision=1):
+    return {
+        "counter": SimpleNamespace(
+            manifest=Manifest(arrays={"seen": Array(2)}, revision=revision), retrain=retrain
+        )
+    }
+
+
+def seen(spam_filter):
+    return spam_filter.site.model().arrays["counter"]["seen"].tolist()
+
+
+def listed(spam_filter):
+    return list(labels.listing(spam_filter.site.store, labels.Selection()))
+
+
+def remember(spam_filter, raw, outcome=Outcome.DELIVERED, **envelope):
+    scan = spam_filter.check(raw, Envelope(**envelope))
+    history.write(spam_filter.site.store, [history.entry(scan, "smtp", outcome)])
+    return scan
+
+
+def test_a_repeat_changes_nothing_and_a_change_replaces(make_filter):
+    spam_filter, raw = make_filter(counter()), mail()
+    delivered = b"Return-Path: <a@example.net>\nX-Spam-Flag: YES\n" + raw.replace(b"\r\n", b"\n")
+    changes = [
+        spam_filter.learn(each, spam=spam).change
+        for each, spam in [(raw, True), (delivered, False), (raw, False)]
+    ]
+    assert changes == [Change.ADDED, Change.REPLACED, Change.REPEATED]
+    assert seen(spam_filter) == [1, 0]
+    assert [row["label"] for row in listed(spam_filter)] == ["ham"]
+
+
+def test_a_person_outranks_an_automatic_label():
+    person, automatic = Label(False, Source.HTTP, "kim"), Label(True, Source.CONFIDENT)
+    assert judge(automatic, [person]) == (Change.OUTRANKED, [])
+    assert judge(person, [automatic]) == (Change.REPLACED, [automatic])
+    assert judge(Label(True, Source.HTTP, "lee"), [person]) == (Change.ADDED, [])
+
+
+def test_undo_gives_the_model_of_a_log_without_those_labels(make_filter, tmp_path):
+    undone, clean = make_filter(state=tmp_path / "undone"), make_filter(state=tmp_path / "clean")
+    for number in range(12):
+        raw = mail(f"Subject {number}", "cheap pills" if number % 2 else "meeting notes")
+        undone.learn(raw, spam=bool(number % 2))
+        clean.learn(raw, spam=bool(number % 2))
+        undone.learn(mail(f"False {number}", "meeting notes"), spam=True, user="rogue@example.org")
+    count, position = undone.run(undone.site.undo(labels.Selection(reporter="rogue@example.org")))
+    undone.run(undone.site.reach(position))
+    probe = mail("New", "meeting notes")
+    assert count == 12
+    assert undone.check(probe).verdict == clean.check(probe).verdict
+
+
+def test_a_changed_plugin_is_rebuilt_from_the_log(make_filter):
+    make_filter().learn(mail(), spam=True)
+    assert seen(make_filter(counter())) == [0, 1]
+    assert seen(make_filter(counter(revision=2))) == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:-9], lambda data: data[:-9] + b"overwrite", lambda _: b""]
+)
+def test_a_damaged_snapshot_is_rebuilt(make_filter, damage):
+    spam_filter = make_filter(counter())
+    spam_filter.learn(mail("One"), spam=True)
+    snapshot = spam_filter.site.config.state / SNAPSHOT
+    snapshot.write_bytes(damage(snapshot.read_bytes()))
+    spam_filter.learn(mail("Two"), spam=True)
+    assert seen(spam_filter) == [0, 2]
+    assert b"overwrite" not in snapshot.read_bytes()
+
+
+def test_newer_formats_are_refused(make_filter):
+    spam_filter = make_filter()
+    spam_filter.learn(mail(), spam=True)
+    state = spam_filter.site.config.state
+    with sqlite3.connect(state / "filterd.db") as database:
+        database.execute("UPDATE alembic_version SET version_num = '99'")
+    with pytest.raises(FilterdError, match="database was made by a newer filterd"):
+        make_filter().learn(mail(), spam=False)
+    with (state / LIVE).open("r+b") as model:
+        model.seek(8)
+        model.write(b"\x63")
+    with pytest.raises(FilterdError, match="made by a newer filterd"):
+        make_filter()
+
+
+def test_a_report_is_learned_with_the_facts_of_its_scan(make_filter):
+    learned = []
+    plugin = SimpleNamespace(
+        gather=hook(lambda message: {"client": message.envelope.client_ip}),
+        retrain=hook(lambda facts: learned.append(facts["client"])),
+    )
+    spam_filter = make_filter({"plugin": plugin})
+    remember(spam_filter, mail(), client_ip="192.0.2.7")
+    spam_filter.learn(b"Received: by the mailbox\r\n" + mail(), spam=True)
+    assert learned == ["192.0.2.7"]
+
+
+def test_only_delivered_unreported_mail_is_labelled_automatically(make_filter, monkeypatch):
+    monkeypatch.setattr(housekeeping, "confident_label", lambda *_: Label(True, Source.CONFIDENT))
+    spam_filter = make_filter({"votes": SimpleNamespace(screen=hook(lambda: Vote.spam(9)))})
+    site = spam_filter.site
+    for outcome in Outcome:
+        remember(spam_filter, mail(outcome.value), outcome)
+    remember(spam_filter, mail("rescued"))
+    spam_filter.learn(mail("rescued"), spam=False)
+    assert not housekeeping.step(site.store, site.config, time.time() + 3600)
+    while housekeeping.step(site.store, site.config, time.time() + 90000):
+        pass
+    assert [(row["subject"], row["label"]) for row in listed(spam_filter)] == [
+        ("rescued", "ham"),
+        ("delivered", "spam"),
+    ]
+
+
+def test_a_full_log_drops_automatic_labels_first(make_filter):
+    spam_filter = make_filter()
+    site, sources = (
+        spam_filter.site,
+        [Source.CLI, Source.CONFIDENT, Source.TRAP, Source.CLI, Source.CONFIDENT],
+    )
+    site.log(site.lessons([(mail(f"Number {n}"), Label(True, source)) for n, source in enumerate(sources)]))
+    with site.store.transaction() as connection:
+        size = connection.exec_driver_sql("SELECT max(size) FROM labels").scalar()
+    labels.trim(site.store, 3 * size)
+    assert [row["subject"] for row in listed(spam_filter)] == ["Number 0", "Number 3", "Number 4"]
+
+
+def test_history_keeps_to_its_age_and_size(make_filter):
+    spam_filter = make_filter()
+    store, ids = spam_filter.site.store, sorted(remember(spam_filter, mail()).id for _ in range(5))
+    history.trim(store, HistorySettings(max_size=2000), time.time())
+    assert [bool(history.by_id(store, each)) for each in ids] == [False, False, False, True, True]
+    history.trim(store, HistorySettings(), time.time() + 15 * 86400)
+    assert not history.by_id(store, ids[-1])
+
+
+def test_forget_leaves_no_trace_of_a_person(make_filter):
+    spam_filter = make_filter(counter())
+    site = spam_filter.site
+    remember(spam_filter, mail("Theirs"), recipients=("Secret+x@example.org",))
+    spam_filter.learn(mail("From them", sender="secret@example.org"), spam=False)
+    spam_filter.learn(mail("By them"), spam=True, user="secret@example.org")
+    spam_filter.learn(mail("Other"), spam=True)
+    gone = forget(site.store, "secret@example.org", site.config.users)
+    spam_filter.run(site.reach(gone.position))
+    assert (gone.labels, gone.history, seen(spam_filter)) == (2, 1, [0, 1])
+    for file in site.config.state.glob("filterd.db*"):
+        assert b"secret" not in file.read_bytes().lower()
+        assert file.stat().st_mode & 0o077 == 0

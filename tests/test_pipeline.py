@@ -1,0 +1,139 @@
+import asyncio
+import threading
+from types import SimpleNamespace
+
+import pytest
+
+from filterd import Action, Array, Envelope, FilterdError, Manifest, Settings, Vote, hook
+from filterd.errors import TemporaryError
+from filterd.watch import FAILURES_BEFORE_REST
+
+
+def plugin(manifest=None, **hooks):
+    return SimpleNamespace(manifest=manifest, **{name: hook(function) for name, function in hooks.items()})
+
+
+def voting(*votes):
+    return plugin(screen=lambda: votes)
+
+
+def raises():
+    raise KeyError("boom")
+
+
+async def sleeps():
+    await asyncio.sleep(3600)
+
+
+async def exits():
+    raise SystemExit
+
+
+@pytest.mark.parametrize("fault", [raises, sleeps, exits, lambda: "spam", lambda: Vote.spam(float("nan"))])
+def test_a_failing_plugin_abstains_and_softens_the_action(make_filter, make_message, fault):
+    plugins = {"bad": plugin(screen=fault), "good": voting(Vote.spam(20))}
+    verdict = make_filter(plugins, plugin_deadline=0.05, actions={"reject": 10}).check(make_message()).verdict
+    assert list(verdict.failures) == ["bad"]
+    assert (verdict.mildest.score, verdict.mildest.action) == (20, Action.JUNK)
+
+
+def test_a_failure_defers_if_the_admin_says_so(make_filter, make_message):
+    spam_filter = make_filter({"bad": plugin(gather=raises)}, plugins={"bad": {"on_failure": "defer"}})
+    with pytest.raises(TemporaryError, match="plugin bad failed: KeyError"):
+        spam_filter.check(make_message())
+
+
+def test_a_plugin_that_keeps_failing_is_rested_and_retried(make_filter, make_message, monkeypatch):
+    calls = []
+    spam_filter = make_filter({"bad": plugin(screen=lambda: calls.append(1) or raises())})
+    causes = [spam_filter.check(make_message()).verdict.failures["bad"] for _ in range(10)]
+    assert len(calls) == FAILURES_BEFORE_REST
+    assert "resting" in causes[-1]
+    monkeypatch.setattr("filterd.watch.time", SimpleNamespace(monotonic=lambda: 1e12))
+    spam_filter.check(make_message())
+    assert len(calls) == FAILURES_BEFORE_REST + 1
+
+
+def test_gathering_is_concurrent_and_feeds_the_voters(make_filter, make_message):
+    both = asyncio.Barrier(2)
+
+    def gatherer(name):
+        async def gather():
+            await both.wait()
+            return {name: 3}
+
+        return plugin(gather=gather)
+
+    voter = plugin(screen=lambda facts: Vote.spam(facts["a"] + facts["b"]))
+    scan = make_filter({"a": gatherer("a"), "b": gatherer("b"), "voter": voter}).check(make_message())
+    assert scan.verdict.mildest.score == 6
+
+
+def test_a_heavy_plugin_runs_off_the_loop(make_filter, make_message):
+    heavy = plugin(Manifest(heavy=True), gather=lambda: {"thread": threading.get_ident()})
+    assert make_filter({"heavy": heavy}).check(make_message()).facts["thread"] != threading.get_ident()
+
+
+def test_a_shadow_vote_is_recorded_but_not_counted(make_filter, make_message):
+    new = voting(Vote.spam(9, action=Action.REJECT))
+    result = (
+        make_filter({"new": new}, plugins={"new": {"shadow": True}}).check(make_message()).verdict.mildest
+    )
+    assert (result.score, result.action, result.vote_of("new").score) == (0, Action.ACCEPT, 9)
+
+
+@pytest.mark.parametrize(
+    ("ordered", "action", "score"),
+    [
+        (["junk"], "junk", 5),
+        (["junk", "quarantine"], "quarantine", 5),
+        (["quarantine", "reject"], "reject", 5),
+        (["reject", "accept"], "accept", 0),
+    ],
+)
+def test_outright_actions_rank_and_the_score_agrees(make_filter, make_message, ordered, action, score):
+    votes = voting(Vote.spam(3), *(Vote.spam(0, action=each) for each in ordered))
+    result = make_filter({"votes": votes}).check(make_message()).verdict.mildest
+    assert (result.action, result.score) == (action, score)
+    assert sum(counted.points for counted in result.votes) == score
+
+
+def test_each_user_gets_a_result_that_names_no_other(make_filter, make_message):
+    picky = plugin(screen=lambda user: Vote.spam(6) if user == "a@example.org" else None)
+    envelope = Envelope(recipients=("A+x@example.org", "b@example.org", "a@example.org"))
+    verdict = make_filter({"picky": picky}).check(make_message(), envelope).verdict
+    assert {result.recipients: result.label for result in verdict.results} == {
+        ("A+x@example.org", "a@example.org"): "SPAM",
+        ("b@example.org",): "HAM",
+    }
+    assert verdict.mildest.label == "HAM"
+
+
+def test_only_a_login_makes_mail_local(make_filter, make_message):
+    spam_filter = make_filter({"votes": voting(Vote.spam(9))})
+    assert not spam_filter.check(make_message(), Envelope(login="kim")).verdict.mildest.is_spam
+    assert spam_filter.check(make_message(), Envelope(sender="kim@example.org")).verdict.mildest.is_spam
+
+
+def test_a_voter_cannot_change_its_model(make_filter, make_message):
+    learner = plugin(Manifest(arrays={"a": Array(1)}), classify=lambda model: model["a"].fill(1))
+    assert "read-only" in make_filter({"learner": learner}).check(make_message()).verdict.failures["learner"]
+
+
+class Limits(Settings):
+    limit: int = 1
+
+
+@pytest.mark.parametrize(
+    ("module", "settings", "cause"),
+    [
+        (plugin(screeen=lambda: None), {}, "no hook 'screeen'; did you mean 'screen'"),
+        (plugin(screen=lambda mesage: None), {}, "no argument 'mesage'; did you mean 'message'"),
+        (plugin(Manifest(settings=Limits)), {"limt": 2}, "did you mean 'limit'"),
+        (plugin(setup=raises), {}, "failed in setup: KeyError"),
+        (SimpleNamespace(screen=lambda message: None), {}, "screen lacks @hook"),
+    ],
+)
+def test_a_slip_fails_at_the_start(make_filter, module, settings, cause):
+    with pytest.raises(FilterdError, match=cause):
+        make_filter({"mine": module}, plugins={"mine": settings})
