@@ -114,7 +114,14 @@ def _revise(connection: Connection, urgent: bool) -> None:
 
 def lessons_after(connection: Connection, number: int, limit: int) -> list[tuple[int, Lesson]]:
     rows = connection.execute(select(labels).where(labels.c.number > number).order_by("number").limit(limit))
-    return [(row.number, Lesson(*unpack(row.packed), _label(row), row.scan_id)) for row in rows]
+    return [(row.number, _lesson(row)) for row in rows]
+
+
+def newest_lessons(store: Store, limit: int) -> list[Lesson]:
+    with store.transaction() as connection:
+        return list(
+            map(_lesson, connection.execute(select(labels).order_by(labels.c.number.desc()).limit(limit)))
+        )
 
 
 def listing(store: Store, selection: Selection, *, newest: int | None = None) -> Iterator[dict[str, Any]]:
@@ -186,3 +193,7 @@ def _row(lesson: Lesson) -> dict[str, Any]:
 
 def _label(row: Row[Any]) -> Label:
     return Label(row.spam, Source(row.source), row.reporter or None, row.weight, row.created)
+
+
+def _lesson(row: Row[Any]) -> Lesson:
+    return Lesson(*unpack(row.packed), _label(row), row.scan_id)

@@ -118,3 +118,11 @@ def test_only_enabled_plugins_are_imported(install, tmp_path):
         "off",
         "broken",
     ]
+
+
+def test_status_says_what_would_help(install):
+    site = install()
+    site.run("learn", "--spam", "-", stdin=mail())
+    status = json.loads(site.run("status", "--json").stdout)
+    assert {learner["name"]: learner["state"] for learner in status["learners"]}["logistic"] == "silent"
+    assert "200 more ham" in site.run("status").stdout
