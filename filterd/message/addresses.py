@@ -13,8 +13,7 @@ _TOKEN = re.compile(
       | (?P<comment>\((?:[^()]|\([^()]*+\))*+\))
       | (?P<angle><[^<>]*+>?)
       | (?P<end>[,;])
-      | (?P<group>:)
-      | (?P<word>(?:=\?[^?\s]*\?.\?[^?]*\?=|"[^"]*+"(?=@)|@\[[^][]*+]|[^\s"(<,;:])++)""",
+      | (?P<word>(?:=\?[^?\s]*\?.\?[^?]*\?=|"[^"]*+"(?=@)|@\[[^][]*+]|[^\s"(<,;:])++:?|:)""",
     re.VERBOSE,
 )
 _USUAL = re.compile(r'(?:(?:"([^"\\]*)"|([^"(<,;:@]*+))\s*<([^\s<>:]+)>|([^\s"(<,;:]+@[\w.-]+))')
@@ -46,10 +45,11 @@ def parse_addresses(value: str) -> list[Address]:
     if usual := _USUAL.fullmatch(value):
         return [_address(usual[1] or usual[2] or "", usual[3] or usual[4])]
     mailboxes: list[list[tuple[str | None, str]]] = [[]]
+    has_groups = ";" in value
     for token in _TOKEN.finditer(value):
         if token.lastgroup == "end":
             mailboxes.append([])
-        elif token.lastgroup == "group" and value.endswith(";"):
+        elif has_groups and token[0].endswith(":"):
             mailboxes[-1].clear()
         else:
             mailboxes[-1].append((token.lastgroup, token[0]))

@@ -20,7 +20,7 @@ def read_part(part: Part, defects: set[str]) -> Content:
     if part.media_type == "text/html":
         from filterd.message.page import render  # the HTML parser is slow to import
 
-        html, rendered = clip(source, MAX_HTML), render(source, defects)
+        html, rendered = clip(source.replace("\r", ""), MAX_HTML), render(source, defects)
     else:
         html, rendered = "", ((_plain_text(piece), "", []) for piece in slices(source, "\n"))
     texts, hidden_texts = [], []
@@ -57,7 +57,9 @@ def merge(contents: list[Content], defects: set[str]) -> Content:
     if len(contents) == 1:
         return contents[0]
     contents = sorted(contents, key=lambda content: not content.html)
-    texts = {content.text.replace("\n", " "): content.text for content in contents}
+    texts: dict[str, str] = {}
+    for content in contents:
+        texts.setdefault(content.text.replace("\n", " "), content.text)
     linked = {url.url for content in contents for url in content.urls if url.kind != "text"}
     urls = [
         url for content in contents for url in content.urls if url.kind != "text" or url.url not in linked

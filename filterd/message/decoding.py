@@ -29,7 +29,9 @@ _LABELS = (
 )
 _BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _NOT_BASE64 = bytes(set(range(256)) - set(_BASE64 + b"="))
-_FOOTER = re.compile(rb"(?:=|\n\r?(?=\n)|(?=\n(?:--|__)))\s{0,8}\n(?![A-Za-z0-9+/=]{20,}\s)(?=[^\n]{0,80}\S)")
+_FOOTER = re.compile(
+    rb"(?:=|\n\r?(?=\n)|(?=\n(?:--|__)))\s{0,8}\n(?!(?:[A-Za-z0-9+/=]{4})++\r?(?:\n|$))(?=[^\n]{0,80}\S)"
+)
 _LONGEST_FOOTER = 4096
 _LOOSE_SOFT_BREAK = re.compile(rb"=[ \t]++(?=\r?\n)")  # RFC 2045, 6.7 (3)
 _WORD = r"=\?([^?\s]*)\?([bBqQ])\?([^?]*)\?="

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 # The contents of character classes. INVISIBLE is Unicode's Default_Ignorable_Code_Point and blank Braille.
 INVISIBLE = (
@@ -39,18 +39,24 @@ def _pattern(source: str) -> re.Pattern[str]:
     return re.compile(source)
 
 
-_DROPPED = f"[{INVISIBLE}{_ACCENTS}]"
-_DISGUISED = f"[{''.join(_LOOK_ALIKES)}][^\\x00-\\x7f]*"
+_NON_ASCII = re.compile(r"[^\0-\x7f][^\0-\x7f]{0,31}")
 _AMBIGUOUS = f"[{''.join(_AMONG_LATIN)}](?:(?<=[a-zA-Z].)|(?=[a-zA-Z]))"
 
 
 def fold(text: str) -> str:
     """The form in which two texts are equal if a reader would take them for the same words."""
     if not text.isascii():
-        text = _pattern(_DROPPED).sub("", unicodedata.normalize("NFKD", text.replace("ϲ", "c")))
-        text = _pattern(_AMBIGUOUS).sub(lambda letter: _AMONG_LATIN[letter[0]], text).casefold()
-        text = _pattern(_DISGUISED).sub(lambda run: run[0].translate(_TO_LATIN), text)
-    return " ".join(text.lower().split())
+        if any(letter in text for letter in _AMONG_LATIN):
+            text = _pattern(_AMBIGUOUS).sub(lambda letter: _AMONG_LATIN[letter[0]], text)
+        text = _NON_ASCII.sub(lambda run: _folded(run[0]), text)
+    text = text.lower().replace("\n", " ")
+    return text.strip() if text.isprintable() and "  " not in text else " ".join(text.split())
+
+
+@lru_cache(maxsize=8192)
+def _folded(letters: str) -> str:
+    letters = unicodedata.normalize("NFKD", letters.replace("ϲ", "c").replace("Ϲ", "c")).casefold()
+    return _pattern(f"[{INVISIBLE}{_ACCENTS}]").sub("", letters).translate(_TO_LATIN)
 
 
 def tidy(lines: Iterable[str]) -> str:

@@ -21,9 +21,9 @@ T = TypeVar("T")
 
 _IDENTIFYING = ("message-id", "date", "from", "to", "cc", "reply-to")
 _SUBJECT_TAGS = re.compile(
-    r"(?:(?:\[[^]]*]|\{[^}]*}|\*+[^*]*\*+|\W*(?:spam|junk)\b[^\w\s]*)\s*)*", re.IGNORECASE
+    r"(?:(?:\[[^]]*]|\{[^}]*}|\([^)]*\)|\*+[^*]*\*+|\W*(?:spam|junk)\b[^\w\s]*)\s*)*", re.IGNORECASE
 )
-_QUOTED_FROM = re.compile(rb"\n>+From ")
+_QUOTED_FROM = re.compile(rb"\n>>*From ")
 _CONTENT_FIELDS = ("subject", "text", "hidden_text", "html", "urls", "attachments", "obfuscated_words")
 _HEADER_FIELDS = ("from_", "reply_to", "to", "cc", "headers", "envelope")
 
@@ -203,9 +203,7 @@ class Message:
 
     @lazy
     def attachments(self) -> tuple[Attachment, ...]:
-        return tuple(
-            examine(part.name, part.media_type, part.decode(self._defects)[0]) for part in self._files
-        )
+        return tuple(examine(part.name, part.media_type, part.file(self._defects)) for part in self._files)
 
     @lazy
     def defects(self) -> frozenset[str]:
@@ -220,8 +218,7 @@ class Message:
         identity = "\0".join([subject, *(self._first.get(name, "") for name in _IDENTIFYING)])
         digest = xxhash.xxh3_128("".join(identity.split()).encode() + b"\0")
         for piece in bounds.slices(b"\n" + self.raw[self._offsets[2] :].rstrip(), b"\n"):
-            piece = _QUOTED_FROM.sub(b"\nFrom ", piece) if b">From " in piece else piece
-            digest.update(piece.replace(b"\r", b""))
+            digest.update(_QUOTED_FROM.sub(b"\nFrom ", piece).replace(b"\r", b""))
         return digest.digest()
 
     @lazy

@@ -46,9 +46,12 @@ class Part(msgspec.Struct):
             if damaged:
                 defects.add("damaged-base64")
             return content, footer
-        if self.encoding != "binary" and not self.is_message and b"\r" in body:
-            body = body.replace(b"\r\n", b"\n")
         return from_quoted_printable(body) if self.encoding == "quoted-printable" else body, b""
+
+    def file(self, defects: set[str]) -> bytes:
+        """The content. If it travelled as lines, they end in LF however the message was stored."""
+        content = self.decode(defects)[0]
+        return content if self.encoding in ("base64", "binary") else content.replace(b"\r\n", b"\n")
 
     def text(self, defects: set[str]) -> str:
         content, footer = self.decode(defects)

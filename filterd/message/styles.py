@@ -13,7 +13,8 @@ _ZERO = r"(?:0+\.?0*|\.0+)[a-z%]*;"
 _WHITE = r"(?:white|#?fff|#?(?:f[a-f]){3}|rgb\(25\d,25\d,25\d\));"
 # Each group names a way of hiding. All but "gone" are inherited, so a child may undo them.
 _HIDING = re.compile(
-    rf""";(?=(?P<gone>display:none; | opacity:(?:0+|0*\.0\d*); | (?:left|top|text-indent|margin-left):-\d{{4}})
+    rf""";(?=(?P<gone>display:none; | opacity:(?:0+|0*\.0\d*);
+            | (?:left|top|text-indent|margin-left):-\d{{4}})
         | (?P<flat>(?:max-)?(?:height|width):{_ZERO})
         | (?P<visibility>visibility:(?:hidden|collapse);)
         | (?P<font>font(?:-size)?:(?:{_ZERO} | (?:[01]?\.\d+|1)p[xt]; | 0?\.0\d*r?em; | 0(?:px)?/))
