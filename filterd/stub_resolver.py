@@ -38,7 +38,7 @@ class StubResolver:
                 return await self._ask_in_turn(request)
         except TimeoutError:
             raise DnsTimeoutError(f"no DNS server answered for {name} {kind}") from None
-        except dns.exception.DNSException as error:
+        except (DnsError, dns.exception.DNSException) as error:
             raise DnsError(f"DNS failed for {name} {kind}: {error}") from None
 
     async def _ask_in_turn(self, request: dns.message.Message) -> tuple[list[str], float]:
@@ -55,7 +55,7 @@ class StubResolver:
                     answer = _records(await _exchange(request, server))
             except TimeoutError:
                 servers.append(server)
-            except dns.exception.DNSException as error:
+            except (DnsError, dns.exception.DNSException) as error:
                 failure = error
             except (OSError, EOFError):
                 continue
@@ -86,13 +86,13 @@ async def _exchange(request: dns.message.Message, server: Endpoint) -> dns.messa
     except dns.message.Truncated:
         return await dns.asyncquery.tcp(request, address, port=server.port)
     if not request.is_response(response):
-        raise dns.exception.FormError("the answer is to another question")
+        raise DnsError("the answer is to another question")
     return response
 
 
 def _records(response: Any) -> tuple[list[str], float]:
     if response.rcode() not in (dns.rcode.NOERROR, dns.rcode.NXDOMAIN):
-        raise dns.exception.FormError(f"the server said {dns.rcode.to_text(response.rcode())}")
+        raise DnsError(f"the server said {dns.rcode.to_text(response.rcode())}")
     chain = response.resolve_chaining()
     if chain.answer is None:  # RFC 2308, 5: without an SOA record, an absence is not kept
         dated = any(records.rdtype == dns.rdatatype.SOA for records in response.authority)

@@ -1,0 +1,185 @@
+"""Checks SPF, DKIM and DMARC, and writes Authentication-Results. A DNS failure is never a "fail"."""
+
+import asyncio
+from collections.abc import Awaitable, Sequence
+from typing import Annotated, TypeVar
+
+from msgspec import Meta
+
+from filterd import (
+    Config,
+    DnsError,
+    Facts,
+    FilterdError,
+    Header,
+    Manifest,
+    Message,
+    Resolver,
+    Settings,
+    hook,
+    in_networks,
+)
+from filterd_plugins.authentication import dkim, dmarc, spf
+from filterd_plugins.authentication.results import (
+    Check,
+    authserv_id,
+    domain_of,
+    format_results,
+    parse_results,
+)
+
+T = TypeVar("T")
+HEADER = "Authentication-Results"
+SHARE_OF_DEADLINE = 0.8  # the rest is room for a busy loop
+_DKIM_FROM_BEST = ("pass", "temperror", "fail", "policy", "permerror", "neutral")
+Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_.-]+\Z")]
+
+
+class AuthenticationSettings(Settings):
+    authserv_id: Name | None = None
+    trusted_upstreams: tuple[Name, ...] = ()
+
+
+manifest = Manifest(
+    settings=AuthenticationSettings,
+    facts={
+        "spf": "pass, fail, softfail, neutral, none, temperror or permerror",
+        "spf_domain": "The domain that passed SPF, or nothing",
+        "dkim": "The best signature's result: pass, temperror, fail, policy, permerror or none",
+        "dkim_domains": "The domains whose signatures passed",
+        "dmarc": "pass, fail, none, temperror or permerror",
+        "dmarc_policy": "What the From domain asks for failing mail: none, quarantine, reject, or nothing",
+        "sender_authenticated": "SPF or DKIM passed for the From domain",
+        "sender_forged": "Authentication failed for the From domain",
+        "sender_unverified": "A DNS failure hid whether the From domain is authenticated",
+        "envelope_forged": "Authentication failed for the envelope sender's domain",
+        "authentication_results": "The results as the header gives them",
+    },
+)
+
+
+@hook
+def setup(settings: AuthenticationSettings, config: Config) -> str:
+    """The state is our authserv-id."""
+    ours = authserv_id(settings.authserv_id or config.hostname)
+    if ours in map(authserv_id, settings.trusted_upstreams):
+        raise FilterdError(f"authentication: {ours} is filterd's own name; set authserv_id to another one")
+    return ours
+
+
+@hook
+async def gather(
+    message: Message, resolver: Resolver, settings: AuthenticationSettings, config: Config
+) -> Facts:
+    deadline = asyncio.get_running_loop().time() + SHARE_OF_DEADLINE * config.plugin_deadline
+    author = domain_of(message.from_.domain)
+    upstream = _upstream_checks(message, settings)
+    spf_checks, dkim_checks, policy = await asyncio.gather(
+        _spf(message, resolver, config, upstream, deadline),
+        _dkim(message, resolver, author, upstream, deadline),
+        _or_none(dmarc.find_policy(resolver, author), deadline),
+    )
+    told = next((c.result for c in upstream if c.method == "dmarc" and c.domain in (author, "")), None)
+    return _facts(message, author, spf_checks, dkim_checks, policy, told)
+
+
+@hook
+def conclude(facts: Facts, state: str) -> list[Header]:
+    value = f"{state}; {facts.get('authentication_results', 'none')}"
+    return [Header(HEADER, value, replaces=lambda incoming: authserv_id(incoming) == state)]
+
+
+@hook
+async def diagnose(resolver: Resolver) -> list[str]:
+    try:
+        await resolver.lookup("a.root-servers.net")
+    except DnsError as error:
+        return [f"{error}. Every check will be a temperror: set dns.servers to a recursive resolver."]
+    return []
+
+
+async def _or_none(work: Awaitable[T], deadline: float) -> T | None:
+    try:
+        async with asyncio.timeout_at(deadline):
+            return await work
+    except (DnsError, TimeoutError):
+        return None
+
+
+def _upstream_checks(message: Message, settings: AuthenticationSettings) -> list[Check]:
+    """Only the topmost header of a trusted name: any below it may have come with the message."""
+    trusted = set(map(authserv_id, settings.trusted_upstreams))
+    values = message.raw_header_values(HEADER) if trusted else ()
+    return next((parse_results(value) for value in values if authserv_id(value) in trusted), [])
+
+
+def _envelope_sender(message: Message) -> str | None:
+    sender = message.envelope.sender
+    sender = message.header("return-path") if sender is None else sender
+    return sender and sender.strip("<> ")
+
+
+async def _spf(
+    message: Message, resolver: Resolver, config: Config, upstream: Sequence[Check], deadline: float
+) -> list[Check]:
+    """Empty if there is nothing to check: no client from outside, or no word of the sender."""
+    if told := [check for check in upstream if check.method == "spf"]:
+        return [min(told, key=lambda check: check.is_helo)]
+    ip, helo, sender = message.envelope.client_ip, message.envelope.helo or "", _envelope_sender(message)
+    if not ip or sender is None or in_networks(ip, config.trusted_relays):
+        return []
+    domain = domain_of(sender or helo)
+    if "." not in domain or (sender and "@" not in sender):  # RFC 7208, 4.3
+        return [Check("spf", "none", is_helo=not sender)]
+    # pyspf splits at the first @, which a quoted local part may hold.
+    mailbox = f"{sender.rpartition('@')[0].replace('@', '')}@{domain}"
+    result = await _or_none(spf.check_host(resolver, ip, mailbox, helo), deadline)
+    return [Check("spf", result or "temperror", domain, is_helo=not sender)]
+
+
+async def _dkim(
+    message: Message, resolver: Resolver, author: str, upstream: Sequence[Check], deadline: float
+) -> list[Check]:
+    if told := [check for check in upstream if check.method == "dkim"]:
+        return told[: dkim.MAX_SIGNATURES]
+    verifier = dkim.Verifier(message, resolver)
+    signatures = verifier.signatures(author)
+    results = await asyncio.gather(*(_or_none(verifier.verify(each), deadline) for each in signatures))
+    return [Check("dkim", word or "temperror", s.domain) for s, word in zip(signatures, results, strict=True)]
+
+
+def _facts(
+    message: Message,
+    author: str,
+    spf_checks: list[Check],
+    dkim_checks: list[Check],
+    found: dmarc.Policy | None,
+    upstream_dmarc: str | None,
+) -> Facts:
+    checks, policy = spf_checks + dkim_checks, found or dmarc.Policy()
+    aligned = dmarc.aligned_results(checks, author, policy)
+    result = upstream_dmarc or (dmarc.judge(aligned, policy, bool(spf_checks)) if found else "temperror")
+    authenticated = result == "pass" or ("pass" in aligned and result != "fail")
+    if len(message.raw_header_values("from")) > 1 and result != "fail":  # a reader may be shown the other
+        result, authenticated = "permerror", False
+    spf_check = spf_checks[0] if spf_checks else Check("spf", "none")
+    dkim_results = {check.result for check in dkim_checks}
+    shown = [spf_check, *(dkim_checks or [Check("dkim", "none")]), Check("dmarc", result, author)]
+    return {
+        "spf": spf_check.result,
+        "spf_domain": spf_check.domain if spf_check.result == "pass" else "",
+        "dkim": next((word for word in _DKIM_FROM_BEST if word in dkim_results), "none"),
+        "dkim_domains": sorted({check.domain for check in dkim_checks if check.result == "pass"}),
+        "dmarc": result,
+        "dmarc_policy": policy.request,
+        "sender_authenticated": authenticated,
+        "sender_forged": result == "fail" or (not authenticated and _failed(aligned)),
+        "sender_unverified": not authenticated and "temperror" in aligned,
+        "envelope_forged": _failed(dmarc.aligned_results(checks, spf_check.domain, dmarc.Policy())),
+        "authentication_results": format_results(shown),
+    }
+
+
+def _failed(aligned: set[str]) -> bool:
+    """Something failed for a domain, and nothing passed or might have."""
+    return bool(aligned & {"fail", "softfail"}) and not aligned & {"pass", "temperror"}
