@@ -107,12 +107,6 @@ def stamp(scan: Scan, result: Result, config: Config) -> Stamp:
     return Stamp(tuple(headers), removes, replaces, config.actions.subject_tag if tagged else "")
 
 
-def shown_score(score: float) -> float:
-    """Rounded to a tenth, but never up to the junk line: some clients judge by the number alone."""
-    rounded = round(score, 1) + 0.0  # without a minus on zero
-    return JUNK_LINE - 0.1 if score < JUNK_LINE <= rounded else rounded
-
-
 def head_span(raw: bytes) -> tuple[int, int]:
     """Where a mail server would take the header block to start and end, past an mbox From line."""
     start = lines.end() if (lines := _MBOX_LINES.match(raw)) else 0
@@ -126,7 +120,8 @@ def folded(name: str, text: str) -> str:
     """Any text as the value of a header."""
     words: list[str] = []
     for plain, run in groupby(text[:MAX_VALUE].split(), _is_plain):
-        words += run if plain else _encoded(" ".join(run))
+        joined = " ".join(run)
+        words += joined.split() if plain else _encoded(joined)
     return _fold(name, [f" {word}" for word in words])
 
 
@@ -137,7 +132,7 @@ def _renamed(header: Header) -> Header:
 
 def _status(name: str, result: Result, failures: Iterable[str]) -> str:
     answer = "Yes" if result.is_spam else "No"
-    start = f" {answer}, score={shown_score(result.score):.1f} required={JUNK_LINE:.1f} tests="
+    start = f" {answer}, score={result.shown_score} required={JUNK_LINE:.1f} tests="
     pieces = _listed(start, result.tests or ["none"])
     return _fold(name, pieces + _listed(" failed=", failures) if failures else pieces)
 
