@@ -1,6 +1,7 @@
 """`filterd learn`."""
 
 import asyncio
+import os
 import re
 import shutil
 import sys
@@ -11,13 +12,17 @@ from contextlib import ExitStack
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
+from xxhash import xxh3_64_hexdigest
 
 from filterd.cli._show import say_state
 from filterd.config import load_config
 from filterd.errors import FilterdError
+from filterd.importing import bulk, imap
+from filterd.importing.bulk import Pile
+from filterd.importing.folders import Folder, Role, maildir_folders
+from filterd.importing.overlap import learn_while
 from filterd.learning.label import Change, Source
 from filterd.mailboxes import read_mail
 from filterd.pipeline import Pipeline
@@ -25,10 +30,6 @@ from filterd.site import Receipt, Site
 from filterd.state import prepare_state
 from filterd.text import printable
 
-if TYPE_CHECKING:
-    from filterd.importing.bulk import Pile
-
-_ID = re.compile(r"[0-9a-f]{25}", re.IGNORECASE)
 
 
 @click.command("learn")
@@ -55,12 +56,12 @@ def command(
     prompt. If an import is interrupted, run it again.
     """
     named = [(True, name) for name in spam] + [(False, name) for name in ham]
-    paths = [(is_spam, name) for is_spam, name in named if Path(name).exists() or not _ID.fullmatch(name)]
+    paths = [(is_spam, name) for is_spam, name in named if not _is_id(name)]
     ids = [(True, name) for name in spam_id] + [(False, name) for name in ham_id]
-    ids += [pair for pair in named if _ID.fullmatch(pair[1]) and not Path(pair[1]).exists()]
+    ids += [(is_spam, name) for is_spam, name in named if _is_id(name)]
     if not (paths or ids or accounts):
         raise click.UsageError("give --spam, --ham, an id or an account")
-    if both := {name for is_spam, name in ids + paths if is_spam} & {n for s, n in ids + paths if not s}:
+    if both := {*spam, *spam_id} & {*ham, *ham_id}:
         raise FilterdError(f"{min(both)} is given as both spam and ham")
     site = Site(Pipeline(load_config()))
     prepare_state(site.config.state)
@@ -75,30 +76,44 @@ def command(
         _show(scan_id, is_spam, asyncio.run(site.report_id(scan_id, site.label(is_spam, Source.CLI, user))))
 
 
-def _pile(spam: bool, path: str, site: Site, stack: ExitStack) -> "Pile":
-    from filterd.importing.bulk import Pile
+def _is_id(name: str) -> bool:
+    return bool(re.fullmatch(r"[0-9a-fA-F]{25}", name)) and not Path(name).exists()
 
+
+def _pile(spam: bool, path: str, site: Site, stack: ExitStack) -> Pile:
     if path != "-" and not Path(path).is_fifo():
         return Pile(spam, partial(read_mail, path))
     # A pipe can be read only once.
-    copy = stack.enter_context(tempfile.NamedTemporaryFile(dir=site.config.state, buffering=0))  # noqa: SIM115
+    copy = stack.enter_context(tempfile.NamedTemporaryFile(dir=site.config.state))  # noqa: SIM115
     with click.open_file(path, "rb") as pipe:
         shutil.copyfileobj(pipe, copy)
+    copy.flush()
     return Pile(spam, lambda: (mail._replace(source=path) for mail in read_mail(copy.name)))
 
 
-def _account(account: str, password_file: Path | None, site: Site, stack: ExitStack) -> Iterator["Pile"]:
-    from filterd.importing.bulk import Pile
-    from filterd.importing.folders import Role, maildir_folders
-
-    folders = maildir_folders(Path(account))
-    for folder in folders:
+def _account(account: str, password_file: Path | None, site: Site, stack: ExitStack) -> Iterator[Pile]:
+    is_imap = account.lower().startswith(("imap://", "imaps://"))
+    for folder in _download(account, password_file, site, stack) if is_imap else maildir_folders(Path(account)):
         click.echo(f"{folder.role:>8}  {printable(folder.name)}")
         if folder.role is not Role.SKIPPED:
             yield Pile(folder.role is Role.SPAM, folder.mail)
 
 
-def _learn(site: Site, piles: Sequence["Pile"], user: str | None) -> None:
+def _download(url: str, password_file: Path | None, site: Site, stack: ExitStack) -> Iterator[Folder]:
+    account = imap.Account.parse(url)
+    if password_file:
+        password = password_file.read_text(encoding="utf-8-sig").partition("\n")[0]
+    else:
+        password = os.environ.get("FILTERD_IMAP_PASSWORD") or click.prompt(
+            f"Password of {account}", hide_input=True, err=True
+        )
+    copy = site.config.state / f"import-{xxh3_64_hexdigest(str(account).encode())}"
+    # After a failure the copy stays, for the next run to go on from.
+    stack.push(lambda failure, *_: None if failure else shutil.rmtree(copy, ignore_errors=True))
+    return imap.download(account, password, copy, _Progress("Fetched").advance)
+
+
+def _learn(site: Site, piles: Sequence[Pile], user: str | None) -> None:
     first = list(islice(((pile.spam, mail) for pile in piles for mail in pile.read()), 2))
     if not first:
         raise FilterdError("found no message to learn")
@@ -113,20 +128,15 @@ def _show(source: str, spam: bool, receipt: Receipt) -> None:
     click.echo(f"{printable(source)}: {'spam' if spam else 'ham'} label {receipt.change}; {scores}")
 
 
-def _import(site: Site, piles: Sequence["Pile"], user: str | None) -> None:
-    from filterd.importing import bulk
-    from filterd.store import labels
-
+def _import(site: Site, piles: Sequence[Pile], user: str | None) -> None:
     found = bulk.survey(site, piles, user, _Progress("Read").advance)
     for cause, sources in ("given as both spam and ham", found.disputed), ("empty", found.empty):
         for source in sources:
             click.echo(f"filterd: refused {printable(source)}: it is {cause}", err=True)
     if not (found.wanted or found.repeated):
         raise FilterdError("no message is left to learn")
-    changes = bulk.log_all(site, piles, found.wanted, user)
-    with site.store.transaction() as connection:
-        position = labels.position(connection)
-    asyncio.run(site.reach(position))
+    write_labels = partial(bulk.log_wanted, site, piles, found.wanted, user)
+    changes = learn_while(site, write_labels, _Progress("Learned", len(found.wanted)).show)
     changes[Change.REPEATED] += found.repeated
     counts = ", ".join(f"{changes[each]} {each}" for each in (Change.ADDED, Change.REPLACED, Change.REPEATED))
     click.echo(f"Learned {changes.total()} messages: {counts}.")

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
-from filterd.learning.label import Change, Source
+from filterd.learning.label import Change, Label, Source
 from filterd.mailboxes import Mail
 from filterd.message import Message
 from filterd.site import Site
@@ -55,8 +55,8 @@ def survey(site: Site, piles: Sequence[Pile], user: str | None, advance: Callabl
 
 
 def _labelled(site: Site, digests: Iterable[bytes], user: str | None) -> Iterator[tuple[bytes, bool]]:
-    reporter, remaining = site.label(True, Source.IMPORT, user).user or "", iter(digests)
-    while some := list(islice(remaining, BATCH)):
+    reporter = site.config.users.identify(user) if user else ""
+    for some in batches(digests, len):
         for row in labels.listing(
             site.store, labels.Selection(digests=some, reporter=reporter, automatic=False)
         ):
@@ -73,29 +73,27 @@ def interleave(*streams: tuple[Iterable[T], int]) -> Iterator[T]:
     return (item for _, item in merged)
 
 
-def log_all(
-    site: Site, piles: Sequence[Pile], wanted: dict[bytes, bool], user: str | None
-) -> Counter[Change]:
-    """An online learner that saw one class and then the other would end up believing the last."""
+def log_wanted(site: Site, piles: Sequence[Pile], wanted: dict[bytes, bool], user: str | None) -> Counter[Change]:
+    """Mixes the classes: an online learner that saw one and then the other would believe the last."""
     lengths, waiting = Counter(wanted.values()), dict(wanted)
 
-    def of_class(spam: bool) -> Iterator[tuple[bytes, bool]]:
+    def of_class(spam: bool) -> Iterator[tuple[bytes, Label]]:
         for raw in (mail.raw for pile in piles if pile.spam == spam for mail in pile.read()):
             if waiting.pop(Message(raw).digest, None) == spam:
-                yield raw, spam
+                yield raw, site.label(spam, Source.IMPORT, user)
 
     changes: Counter[Change] = Counter()
-    for batch in _batches(interleave(*((of_class(spam), lengths[spam]) for spam in (False, True)))):
-        reports = [(raw, site.label(spam, Source.IMPORT, user)) for raw, spam in batch]
+    mixed = interleave(*((of_class(spam), lengths[spam]) for spam in (False, True)))
+    for reports in batches(mixed, lambda report: len(report[0])):
         changes.update(site.log(site.lessons(reports))[0])
     return changes
 
 
-def _batches(messages: Iterable[tuple[bytes, bool]]) -> Iterator[list[tuple[bytes, bool]]]:
+def batches(items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
     batch, size = [], 0
-    for message in messages:
-        batch.append(message)
-        size += len(message[0])
+    for item in items:
+        batch.append(item)
+        size += size_of(item)
         if len(batch) == BATCH or size >= BATCH_BYTES:
             yield batch
             batch, size = [], 0

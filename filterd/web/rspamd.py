@@ -55,7 +55,7 @@ class Rspamd:
 
 def envelope_of(request: web.BaseRequest) -> Envelope:
     sender, name = _header(request, "From"), _header(request, "Hostname")
-    listed = request.headers.getall("Rcpt", None) or request.headers.getall("Deliver-To", ())
+    listed = request.headers.getall("Rcpt" if "Rcpt" in request.headers else "Deliver-To", ())
     # Commas part recipients, unless one may be quoted (RFC 5321, 4.1.2).
     recipients = [each for value in listed for each in ([value] if '"' in value else value.split(","))]
     return Envelope(
@@ -81,7 +81,7 @@ def check_answer(scan: Scan, config: Config) -> dict[str, Any]:
     for name, _ in marks.replaces:
         if any(marks.drops(name, value) for value in message.raw_header_values(name)):
             removed[name] = 0
-    answer = {
+    answer: dict[str, Any] = {
         "is_skipped": False,
         "score": result.score,
         "required_score": JUNK_LINE,
