@@ -1,6 +1,7 @@
 """Who may ask what over HTTP."""
 
 import hmac
+import re
 import time
 from enum import Enum, auto
 from functools import lru_cache
@@ -80,7 +81,7 @@ def is_local_program(request: web.BaseRequest) -> bool:
     if not _is_loopback(request.remote) or _is_second_hand(request):
         return False
     # A page whose own name has been pointed at this machine can GET with no Origin, but under that name.
-    return request.method == "POST" or Endpoint(request.url.host or "").is_local
+    return request.method == "POST" or Endpoint(re.sub(r":\d+$", "", request.host).strip("[]")).is_local
 
 
 def _is_second_hand(request: web.BaseRequest) -> bool:

@@ -20,7 +20,7 @@ from filterd.web.access import Guard, Right
 from filterd.web.answers import as_json
 from filterd.web.upload import read_message
 
-Text = Annotated[str, msgspec.Meta(min_length=1, pattern=r"^[^\0]*$")]
+Text = Annotated[str, msgspec.Meta(pattern=r"^[^\s\0][^\0]*$")]
 
 
 class Query(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
