@@ -31,7 +31,6 @@ from filterd.state import prepare_state
 from filterd.text import printable
 
 
-
 @click.command("learn")
 @click.argument("accounts", nargs=-1, metavar="[ACCOUNT]...")
 @click.option("--spam", multiple=True, metavar="PATH", help="A message, an mbox, a folder, or - for stdin.")
@@ -93,7 +92,9 @@ def _pile(spam: bool, path: str, site: Site, stack: ExitStack) -> Pile:
 
 def _account(account: str, password_file: Path | None, site: Site, stack: ExitStack) -> Iterator[Pile]:
     is_imap = account.lower().startswith(("imap://", "imaps://"))
-    for folder in _download(account, password_file, site, stack) if is_imap else maildir_folders(Path(account)):
+    for folder in (
+        _download(account, password_file, site, stack) if is_imap else maildir_folders(Path(account))
+    ):
         click.echo(f"{folder.role:>8}  {printable(folder.name)}")
         if folder.role is not Role.SKIPPED:
             yield Pile(folder.role is Role.SPAM, folder.mail)

@@ -73,7 +73,9 @@ def interleave(*streams: tuple[Iterable[T], int]) -> Iterator[T]:
     return (item for _, item in merged)
 
 
-def log_wanted(site: Site, piles: Sequence[Pile], wanted: dict[bytes, bool], user: str | None) -> Counter[Change]:
+def log_wanted(
+    site: Site, piles: Sequence[Pile], wanted: dict[bytes, bool], user: str | None
+) -> Counter[Change]:
     """Mixes the classes: an online learner that saw one and then the other would believe the last."""
     lengths, waiting = Counter(wanted.values()), dict(wanted)
 

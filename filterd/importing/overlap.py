@@ -19,7 +19,9 @@ def learn_while(site: Site, write_labels: Callable[[], T], progress: Callable[[i
     first = _position(site).last
     site.store.close()  # a connection must not cross a fork
     results, sender = multiprocessing.Pipe(duplex=False)
-    writer = multiprocessing.get_context("fork").Process(target=_write, args=(write_labels, sender), daemon=True)
+    writer = multiprocessing.get_context("fork").Process(
+        target=_write, args=(write_labels, sender), daemon=True
+    )
     writer.start()
     sender.close()
     finished = False

@@ -17,7 +17,9 @@ def save(site, **messages):
 
 
 def mbox(word, count):
-    return b"".join(b"From a Mon Oct  5 09:00:00 2026\n" + mail(f"{word} {n}", f"{word} " * 9) for n in range(count))
+    return b"".join(
+        b"From a Mon Oct  5 09:00:00 2026\n" + mail(f"{word} {n}", f"{word} " * 9) for n in range(count)
+    )
 
 
 def listed(site):
@@ -28,7 +30,9 @@ def test_classes_are_mixed_in_proportion_and_in_the_model_on_return(install):
     site = install()
     save(site, good=mbox("agenda", 40), probe=mail("pills", "pills " * 9))
     done = site.run("learn", "--spam", "-", "--ham", "good", stdin=mbox("pills", 20))
-    assert f"State: {site.folder}/var/state" in done.stdout and "60 added, 0 replaced, 0 repeated" in done.stdout
+    assert (
+        f"State: {site.folder}/var/state" in done.stdout and "60 added, 0 replaced, 0 repeated" in done.stdout
+    )
     assert [row["label"] for row in listed(site)] == ["ham", "spam", "ham"] * 20
     assert json.loads(site.run("check", "probe", "--json").stdout)["score"] > 0
 
@@ -97,6 +101,8 @@ def test_an_interrupted_import_logs_only_the_rest(install, monkeypatch):
     with Filter(install().config_file) as spam_filter:
         site, piles = spam_filter.site, [bulk.Pile(True, lambda: messages)]
         with pytest.raises(KeyboardInterrupt):
-            bulk.log_wanted(site, [bulk.Pile(True, cut_short)], bulk.survey(site, piles, None, int).wanted, None)
+            bulk.log_wanted(
+                site, [bulk.Pile(True, cut_short)], bulk.survey(site, piles, None, int).wanted, None
+            )
         found = bulk.survey(site, piles, None, int)
         assert (found.repeated, bulk.log_wanted(site, piles, found.wanted, None)) == (4, {"added": 6})

@@ -35,7 +35,12 @@ def test_an_account_is_learned_and_left_as_it_was(dovecot, install, monkeypatch)
     monkeypatch.setenv("SSL_CERT_FILE", str(dovecot.folder / "ca.pem"))
     assert "skipped  Entwürfe" in site.run(*arguments).stdout
     rows = map(json.loads, site.run("labels", "list", "--json").stdout.splitlines())
-    assert {row["subject"]: row["label"] for row in rows} == {"INB": "ham", "Second": "ham", "Say": "ham", "Jun": "spam"}
+    assert {row["subject"]: row["label"] for row in rows} == {
+        "INB": "ham",
+        "Second": "ham",
+        "Say": "ham",
+        "Jun": "spam",
+    }
     assert not list(site.folder.glob("var/state/import-*"))
     with dovecot.login("alice@example.org") as client:
         assert b"MESSAGES 3 UNSEEN 3" in client.status("INBOX", "(MESSAGES UNSEEN)")[1][0]
@@ -59,7 +64,9 @@ def test_a_wrong_password_is_one_clear_line(dovecot, tmp_path):
         list(imap.download(imap.Account.parse(url(dovecot, "imap")), "wrong", tmp_path, print))
 
 
-@pytest.mark.parametrize("address", ["imaps://host", "imaps://a:hunter2@host", "imaps://a@host:x", "imap://a@b/Junk"])
+@pytest.mark.parametrize(
+    "address", ["imaps://host", "imaps://a:hunter2@host", "imaps://a@host:x", "imap://a@b/Junk"]
+)
 def test_bad_addresses_are_refused_without_being_repeated(address):
     with pytest.raises(FilterdError) as refusal:
         imap.Account.parse(address)

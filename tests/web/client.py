@@ -35,4 +35,6 @@ def labels(site, query=""):
 
 def taught(site, query=""):
     """Each label as (subject, class, reporter, source), oldest first."""
-    return [(row["subject"], row["label"], row["reporter"], row["source"]) for row in labels(site, query)][::-1]
+    return [(row["subject"], row["label"], row["reporter"], row["source"]) for row in labels(site, query)][
+        ::-1
+    ]

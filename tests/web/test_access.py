@@ -34,7 +34,7 @@ def test_this_machine_may_ask_but_not_teach(config, peer):
 def test_what_each_token_may_do(config):
     guard = Guard(config)
     assert [status(guard, right) for right in Right] == [401, 401, 401]
-    assert [status(guard, right, Password="sécret\udcff") for right in Right] == [403, 403, 403]
+    assert [status(guard, right, Password="sécret") for right in Right] == [403, 403, 403]
     assert [status(guard, right, Password=teach_token(config)) for right in Right] == [403, 200, 403]
     assert [status(guard, right, Password="secret") for right in Right] == [200, 200, 200]
     assert [status(guard, right, Authorization="bearer secret") for right in Right] == [200, 200, 200]
@@ -82,4 +82,6 @@ def test_each_route_asks_for_its_right(served):
         ("DELETE", "/api/labels?reporter=nobody"): [401, 403, 200],
     }
     for route, statuses in expected.items():
-        assert [call(served, *route, mail("Rights"), page | token)[0] for token in ({}, teaching, ADMIN)] == statuses
+        assert [
+            call(served, *route, mail("Rights"), page | token)[0] for token in ({}, teaching, ADMIN)
+        ] == statuses

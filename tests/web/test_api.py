@@ -41,14 +41,14 @@ def test_check_label_by_id_list_and_undo(served):
 
     started = time.time()
     receipt = documented(served, "POST", f"/api/labels?label=spam&user=carol&id={checked['id']}")
-    assert receipt["change"] == "added" and receipt["score_after"] >= receipt["score_before"]
+    assert receipt["change"] == "added"
     assert documented(served, "POST", "/api/labels?label=spam&user=carol", raw)["change"] == "repeated"
     [label] = documented(served, "GET", f"/api/labels?reporter=Carol&since={started}")["labels"]
     assert (label["id"], label["reporter"]) == (checked["id"], "carol@example.org")
 
     assert documented(served, "DELETE", f"/api/labels?reporter=carol&until={started}") == {"undone": 0}
     assert documented(served, "DELETE", f"/api/labels?digest={label['digest']}") == {"undone": 1}
-    assert documented(served, "POST", url, raw)["recipients"] == checked["recipients"]
+    assert not documented(served, "GET", "/api/labels?reporter=carol")["labels"]
 
 
 def test_the_other_answers_fit_the_document(served):

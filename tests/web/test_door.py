@@ -8,7 +8,7 @@ from tests.running import eventually, mail
 from tests.web.client import ADMIN, TOKEN, ask, call, taught
 
 
-def test_an_acknowledged_report_survives_kill_9(install):
+def test_an_acknowledged_report_survives_kill_9_and_can_be_undone(install):
     site = install().start()
     token = {"Password": (site.folder / "var/state/token").read_text().strip()}
     for number in range(6):
@@ -20,6 +20,8 @@ def test_an_acknowledged_report_survives_kill_9(install):
     again = ask(site, "POST", "/learnspam", spam, token)
     assert again["change"] == "repeated"
     assert again["score_after"] == receipt["score_after"] > receipt["score_before"]
+    assert ask(site, "DELETE", "/api/labels?number=7", None, token) == {"undone": 1}
+    assert ask(site, "POST", "/learnspam", spam, token) == receipt
 
 
 def test_a_database_that_fails_is_a_503_and_scanning_goes_on(install):

@@ -36,7 +36,9 @@ def test_what_moves_teach(dovecot, served, user, moves, label):
         for source, target in zip(["INBOX", *moves], moves, strict=False):
             client.move_newest(source, target)
         assert len(client.messages(moves[-1])) == 1
-    assert taught(served, f"reporter={user}") == ([(user, label, f"{user}@example.org", "http")] if label else [])
+    assert taught(served, f"reporter={user}") == (
+        [(user, label, f"{user}@example.org", "http")] if label else []
+    )
 
 
 def test_a_client_that_moves_by_uploading_reports_too(dovecot, served):

@@ -41,7 +41,9 @@ def test_actions(served, word, action):
 def test_the_answer_has_the_types_that_strict_clients_decode(served):
     answer = check(served, mail(body="junkme", X_Spam_Flag="NO"))
     assert answer["symbols"]["junkme"] == {"name": "junkme", "score": 50, "description": "Says junkme"}
-    assert sum(symbol["score"] for symbol in answer["symbols"].values()) == pytest.approx(answer["score"], abs=0.05)
+    assert sum(symbol["score"] for symbol in answer["symbols"].values()) == pytest.approx(
+        answer["score"], abs=0.05
+    )
     assert answer["milter"]["add_headers"]["X-Spam-Status"].startswith("Yes, score=")
     assert all(isinstance(value, str) for value in answer["milter"]["add_headers"].values())
     assert answer["milter"]["remove_headers"]["x-spam-flag"] == 0
@@ -49,9 +51,18 @@ def test_the_answer_has_the_types_that_strict_clients_decode(served):
 
 def test_symbols_add_up_and_leave_out_shadows():
     rules = Vote(5, (Reason("A", "a", 2.0), Reason("B", "b", 3.0), Reason("C", "c", 9.0, shadow=True)))
-    votes = CountedVote("rules", rules, 4.0), CountedVote("bayes", Vote(7), 1.5), CountedVote("new", Vote(1), 0, True)
+    votes = (
+        CountedVote("rules", rules, 4.0),
+        CountedVote("bayes", Vote(7), 1.5),
+        CountedVote("new", Vote(1), 0, True),
+    )
     symbols = _symbols(Result((), 5.5, Action.JUNK, votes))
-    assert {name: symbol["score"] for name, symbol in symbols.items()} == {"a": 2, "b": 3, "RULES": -1, "BAYES": 1.5}
+    assert {name: symbol["score"] for name, symbol in symbols.items()} == {
+        "a": 2,
+        "b": 3,
+        "RULES": -1,
+        "BAYES": 1.5,
+    }
 
 
 def test_the_envelope_is_read_in_any_case(served):
@@ -130,11 +141,15 @@ def test_labels_behave(served):
     reports = ("/learnspam", raw), ("/learnspam", delivered), ("/learnham", delivered), ("/learnham", raw)
     changes = [ask(served, "POST", path, body, user)["change"] for path, body in reports]
     assert changes == ["added", "repeated", "replaced", "repeated"]
-    assert [row for row in taught(served) if "Behaves" in row] == [("Behaves", "ham", "alice@example.org", "http")]
+    assert [row for row in taught(served) if "Behaves" in row] == [
+        ("Behaves", "ham", "alice@example.org", "http")
+    ]
 
 
 def test_an_id_stands_for_its_message(served):
-    scan_id = check(served, mail("By header"), {"Rcpt": "a@example.org"})["milter"]["add_headers"]["X-Filterd-Id"]
+    scan_id = check(served, mail("By header"), {"Rcpt": "a@example.org"})["milter"]["add_headers"][
+        "X-Filterd-Id"
+    ]
     assert ask(served, "POST", "/learnspam", headers={**ADMIN, "X-Filterd-Id": scan_id})["success"]
     assert [row["subject"] for row in labels(served, f"id={scan_id}")] == ["By header"]
     assert call(served, "POST", "/learnspam", b"", ADMIN) == (400, {"error": "the message is empty"})
@@ -143,7 +158,9 @@ def test_an_id_stands_for_its_message(served):
 def test_rspamc_scans_and_learns(served, program):
     def rspamc(*arguments):
         command = [program("rspamc"), "-h", f"127.0.0.1:{served.ports['http']}", *arguments]
-        return subprocess.run(command, input=mail("From rspamc", "junkme"), capture_output=True).stdout.decode()
+        return subprocess.run(
+            command, input=mail("From rspamc", "junkme"), capture_output=True
+        ).stdout.decode()
 
     shown = rspamc()
     assert "Action: add header" in shown and "Spam: true" in shown and "Symbol: junkme (50.00)" in shown
