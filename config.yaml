@@ -11,9 +11,9 @@ smtp:
   listen: 127.0.0.1:10025
   # proxy: before the mail server's queue. filter: after it. mx: in front of it.
   mode: proxy
-  # This Maildir is for trying filterd out. Beside a mail server, use
-  # smtp://127.0.0.1:10026 or lmtp://127.0.0.1:24; `filterd init --for` writes both sides.
-  deliver: maildir:var/mail
+  # The next hop, by SMTP or LMTP. `filterd init --for` writes the mail server's side too.
+  # Without one, mail goes to the Maildir var/mail, which is only for trying filterd out.
+  # deliver: smtp://127.0.0.1:10026
 
 # The console, the API and the metrics. `filterd console` prints a login link.
 http:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from xxhash import xxh3_64_intdigest
 
 from filterd.config import Config
-from filterd.learning.features import Features, extract
+from filterd.learning.features import Features
 from filterd.learning.label import Label
 from filterd.learning.model import Model
 from filterd.message import Message
@@ -23,6 +23,7 @@ _KEYED_BYTES = 1 << 16
 
 class Context:
     label: Label
+    expected: float
     verdict: Verdict
 
     def __init__(
@@ -42,7 +43,7 @@ class Context:
 
     @cached_property
     def features(self) -> Features:
-        return extract(self.message, self.facts, self.tokens)
+        return Features(self.message, self.tokens)
 
     @property
     def resolver(self) -> "Resolver":

@@ -95,6 +95,7 @@ def retrain(
     facts: Facts,
     features: Features,
     label: Label,
+    expected: float,
     model: Arrays,
     settings: Any,
     state: Any,

@@ -25,7 +25,7 @@ MANUAL = "\n".join(PAGES.values())
 
 @pytest.mark.parametrize("page", ["plugins.md", "python-api.md"])
 def test_the_examples_run(page, tmp_path):
-    """A block that starts with a file's name is saved. In a console block, each line of output must appear."""
+    """A block that starts with a file's name is saved. Each line that a console block shows must appear."""
     environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     (tmp_path / "config.yaml").touch()
     environment["FILTERD_CONFIG"] = str(tmp_path / "config.yaml")

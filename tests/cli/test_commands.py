@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from filterd import load_config
-from tests.running import COMMAND, GTUBE, mail
+from tests.running import COMMAND, GTUBE, free_port, mail
 
 
 def test_check_gives_a_line_for_each_message_in_order(install, tmp_path):
@@ -126,3 +126,18 @@ def test_status_says_what_would_help(install):
     status = json.loads(site.run("status", "--json").stdout)
     assert {learner["name"]: learner["state"] for learner in status["learners"]}["logistic"] == "silent"
     assert "200 more ham" in site.run("status").stdout
+
+
+def test_doctor_passes_a_sound_site_whether_or_not_it_serves(install):
+    site = install()
+    assert "FAIL" not in site.run("doctor").stdout + site.start().run("doctor").stdout
+
+
+def test_doctor_names_each_failure_and_its_remedy(install):
+    site = install(rules=["broken.yaml"], smtp={"deliver": f"smtp://127.0.0.1:{free_port()}"})
+    (site.folder / "broken.yaml").write_text("- name: x\n  scoer: 1\n")
+    (site.folder / "var/state").mkdir(parents=True)
+    (site.folder / "var/state").chmod(0o755)
+    done = site.run("doctor", check=False)
+    assert done.returncode == 1
+    assert all(text in done.stdout for text in ("broken.yaml:2", "chmod 700", "correct smtp.deliver"))
