@@ -7,7 +7,7 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Coroutine, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import islice
@@ -65,14 +65,13 @@ def command(
     site = Site(Pipeline(load_config()))
     prepare_state(site.config.state)
     say_state(site.config)
-    asyncio.run(site.rebuild_if_outdated())
     with ExitStack() as stack:
         piles = [_pile(is_spam, path, site, stack) for is_spam, path in paths]
         piles += [pile for account in accounts for pile in _account(account, password_file, site, stack)]
         if piles or accounts:
             _learn(site, piles, user)
     for is_spam, scan_id in ids:
-        _show(scan_id, is_spam, asyncio.run(site.report_id(scan_id, site.label(is_spam, Source.CLI, user))))
+        _report(site, scan_id, is_spam, site.report_id(scan_id, site.label(is_spam, Source.CLI, user)))
 
 
 def _is_id(name: str) -> bool:
@@ -121,10 +120,12 @@ def _learn(site: Site, piles: Sequence[Pile], user: str | None) -> None:
     if len(first) > 1:
         return _import(site, piles, user)
     spam, (source, raw) = first[0]
-    return _show(source, spam, asyncio.run(site.report(raw, site.label(spam, Source.CLI, user))))
+    return _report(site, source, spam, site.report(raw, site.label(spam, Source.CLI, user)))
 
 
-def _show(source: str, spam: bool, receipt: Receipt) -> None:
+def _report(site: Site, source: str, spam: bool, report: Coroutine[None, None, Receipt]) -> None:
+    asyncio.run(site.rebuild_if_outdated())  # or the score before would be an untrained model's
+    receipt = asyncio.run(report)
     scores = f"score {receipt.before.shown_score} before, {receipt.after.shown_score} after"
     click.echo(f"{printable(source)}: {'spam' if spam else 'ham'} label {receipt.change}; {scores}")
 

@@ -32,18 +32,20 @@ JUNK = _names("""
 TRASH = _names("""
     Trash, Bin, Deleted, Deleted Items, Deleted Messages, Papierkorb, Gelöscht,
     Gelöschte Elemente, Gelöschte Objekte, Corbeille, Éléments supprimés, Papelera,
-    Elementos eliminados, Cestino, Posta eliminata, Lixeira, Itens Excluídos, Prullenbak,
-    Verwijderde items, Papperskorg, Papperskorgen, Papirkurv, Roskakori, Kosz, Koš, Kuka,
-    Çöp Kutusu, Корзина, Удаленные, Удалённые, ゴミ箱, 削除済みアイテム, 已删除, 已删除邮件, 垃圾桶, 휴지통""")
+    Elementos eliminados, Cestino, Posta eliminata, Lixeira, Itens Excluídos,
+    Prullenbak, Verwijderde items, Papperskorg, Papperskorgen, Papirkurv, Roskakori,
+    Kosz, Koš, Kuka, Çöp Kutusu, Корзина, Удаленные, Удалённые, ゴミ箱, 削除済みアイテム, 已删除,
+    已删除邮件, 垃圾桶, 휴지통""")
 # What users write is unlike what they receive, and would teach that their own address marks ham.
 _WRITTEN = _names("""
-    Drafts, Draft, Templates, Outbox, Notes, Entwürfe, Brouillons, Borradores, Bozze, Rascunhos,
-    Concepten, Utkast, Kladder, Luonnokset, Kopie robocze, Wersje robocze, Koncepty, Piszkozatok,
-    Taslaklar, Черновики, 下書き, 草稿, 草稿箱, 임시보관함, Sent, Sent Items, Sent Mail, Sent Messages,
-    sent-mail, Gesendet, Gesendete Elemente, Gesendete Objekte, Envoyés, Éléments envoyés,
-    Messages envoyés, Enviados, Enviadas, Elementos enviados, Itens Enviados, Inviata,
-    Posta inviata, Verzonden, Verzonden items, Skickat, Sendt, Lähetetyt, Wysłane, Odeslané,
-    Elküldött, Gönderilenler, Отправленные, 送信済み, 送信済みアイテム, 已发送, 寄件備份, 보낸편지함, All Mail""")
+    Drafts, Draft, Templates, Outbox, Notes, Entwürfe, Brouillons, Borradores, Bozze,
+    Rascunhos, Concepten, Utkast, Kladder, Luonnokset, Kopie robocze, Wersje robocze,
+    Koncepty, Piszkozatok, Taslaklar, Черновики, 下書き, 草稿, 草稿箱, 임시보관함, Sent, Sent Items,
+    Sent Mail, Sent Messages, sent-mail, Gesendet, Gesendete Elemente,
+    Gesendete Objekte, Envoyés, Éléments envoyés, Messages envoyés, Enviados, Enviadas,
+    Elementos enviados, Itens Enviados, Inviata, Posta inviata, Verzonden,
+    Verzonden items, Skickat, Sendt, Lähetetyt, Wysłane, Odeslané, Elküldött,
+    Gönderilenler, Отправленные, 送信済み, 送信済みアイテム, 已发送, 寄件備份, 보낸편지함, All Mail""")
 # RFC 6154, 2, and RFC 8457. The last three show mail that lies in other folders.
 _SKIPPED_USES = {"\\trash", "\\drafts", "\\sent", "\\all", "\\flagged", "\\important"}
 _DOUBTFUL = re.compile(r"\b(spam|junk)\b")

@@ -63,7 +63,7 @@ class Guard:
         """Raises Refusal, whatever the token, for a client that has guessed too often."""
         if time.monotonic() - self._counted_since > GUESS_SECONDS:
             self._guesses, self._counted_since = {}, time.monotonic()
-        client = _network_of(request.remote or ""), _is_second_hand(request)
+        client = network_of(request.remote or ""), _is_second_hand(request)
         if client not in self._guesses and len(self._guesses) >= _MAX_GUESSERS:
             client = "all others", True
         if len(self._guesses.get(client, ())) >= MAX_GUESSES:
@@ -93,6 +93,6 @@ def _is_loopback(peer: str | None) -> bool:
     return peer == "" or in_networks(peer or "", LOOPBACK)  # a Unix socket's peer has no name
 
 
-def _network_of(peer: str) -> str:
+def network_of(peer: str) -> str:
     """One IPv6 client holds a whole /64 (RFC 6177)."""
     return str(ip_network((peer, 64), strict=False)) if ":" in peer and "." not in peer else peer

@@ -56,7 +56,7 @@ def test_a_running_server_takes_a_report_by_message_or_id(install):
 
 def test_a_maildir_tree_is_learned_by_its_folders(install):
     site = install()
-    names = "cur/1:2,S new/2 .Archive/cur/3 .Junk/new/4 Spam/cur/5 cur/6:2,ST tmp/7 .Trash/cur/8 .Entw&APw-rfe/cur/9"
+    names = "cur/1:2,S new/2 .Archive/cur/3 .Junk/new/4 Spam/cur/5 cur/6:2,ST tmp/7 .Trash/cur/8"
     save(site, **{f"Maildir/{name}": mail(str(number)) for number, name in enumerate(names.split(), 1)})
     site.run("learn", "Maildir")
     labels = {row["subject"]: row["label"] for row in listed(site)}

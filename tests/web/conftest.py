@@ -19,7 +19,8 @@ def served(tmp_path_factory):
         plugins={name: {"enabled": False} for name in LEARNERS},
     )
     rules = (
-        f"- {{name: {word}, description: Says {word}, score: {score}, when: {{text: {{contains: {word}}}}}}}\n"
+        f"- {{name: {word}, description: Says {word}, score: {score},"
+        f" when: {{text: {{contains: {word}}}}}}}\n"
         for word, score in {"junkme": 50, "tagme": 150, "holdme": 250, "refuseme": 350}.items()
     )
     (site.folder / "rules.yaml").write_text("".join(rules))
