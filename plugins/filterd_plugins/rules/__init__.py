@@ -1,0 +1,57 @@
+"""The rule engine: votes by the bundled pack and the user's YAML rules, and follows edits to them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from filterd import Config, Facts, FilterdError, Manifest, Message, Vote, hook
+from filterd_plugins.rules.files import Sources
+from filterd_plugins.rules.loader import load
+from filterd_plugins.rules.ruleset import RuleSet
+
+if TYPE_CHECKING:
+    import click
+
+
+def _commands() -> "Iterable[click.Command]":
+    from filterd_plugins.rules.cli import command
+
+    return [command]
+
+
+manifest = Manifest(weighed=True, commands=_commands)
+
+
+@dataclass
+class State:
+    rules: RuleSet
+    sources: Sources  # as the last attempt to load saw them
+    trouble: str = ""  # why that attempt failed
+
+    def listing(self) -> list[dict[str, Any]]:
+        """The running rules, for the console."""
+        return [rule.as_dict() for rule in self.rules.rules]
+
+
+@hook
+def setup(config: Config, known_facts: Mapping[str, str]) -> State:
+    sources = Sources(config.rules)
+    return State(load(sources, known_facts, config.state), sources)
+
+
+@hook
+def refresh(state: State, config: Config, known_facts: Mapping[str, str]) -> State | None:
+    if state.sources.changed():
+        state.sources = Sources(config.rules, state.sources)
+        try:
+            return State(load(state.sources, known_facts, config.state), state.sources)
+        except FilterdError as error:
+            state.trouble = f"{error}\nthe last good rules keep running"
+    if state.trouble:
+        raise FilterdError(state.trouble)
+    return None
+
+
+@hook
+def screen(message: Message, facts: Facts, state: State, config: Config) -> list[Vote]:
+    return state.rules.votes(message, facts, config.users.identify)

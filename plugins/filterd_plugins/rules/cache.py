@@ -1,0 +1,65 @@
+"""Keeps what is slow to compute on disk. Losing the cache, or having none, costs only time."""
+
+import fcntl
+import hashlib
+import os
+import platform
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import hyperscan
+import msgspec
+
+from filterd import open_private, write_atomically
+
+T = TypeVar("T")
+MAX_FILES = 400
+_MAKERS = ("alphabet.py", "charsets.py", "compiler.py", "regex.py")
+
+
+def _is_own(path: Path) -> bool:
+    """Hyperscan trusts a database as it trusts code, so none is taken from another user."""
+    try:
+        return path.stat().st_uid == os.geteuid()
+    except OSError:
+        return False
+
+
+class Cache:
+    def __init__(self, state: Path) -> None:
+        personal = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "filterd")  # noqa: PTH111
+        self._folders = [state / "rule-cache", personal] if _is_own(state) else [personal]
+        code = [Path(__file__).with_name(name).read_bytes() for name in _MAKERS]
+        versions = [platform.python_version(), platform.machine()]  # Hyperscan checks its own
+        self._maker = hashlib.sha256(msgspec.msgpack.encode([code, versions])).digest()
+
+    def get(self, key: Any, kind: Any, compute: Callable[[], Any], use: Callable[[Any], T]) -> T:
+        """`use(compute())`, where `key` settles what `compute` returns. One process computes; others wait."""
+        name = hashlib.sha256(self._maker + msgspec.msgpack.encode(key)).hexdigest()[:32]
+        if (found := self._read(name, kind, use)) is not None:
+            return found
+        folder = self._folders[0]
+        with ExitStack() as stack:
+            with suppress(OSError):
+                folder.mkdir(0o700, parents=True, exist_ok=True)
+                lock = open_private(folder / ".lock")
+                stack.callback(os.close, lock)
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            if (found := self._read(name, kind, use)) is not None:
+                return found
+            value = compute()
+            with suppress(OSError):
+                write_atomically(folder / f"{name}.rules", msgspec.msgpack.encode(value))
+                for old in sorted(folder.glob("*.rules"), key=lambda file: file.stat().st_atime)[:-MAX_FILES]:
+                    old.unlink()
+        return use(value)
+
+    def _read(self, name: str, kind: Any, use: Callable[[Any], T]) -> T | None:
+        for file in (folder / f"{name}.rules" for folder in self._folders):
+            # Hyperscan refuses a database that is damaged, or made for another processor.
+            with suppress(OSError, msgspec.DecodeError, hyperscan.error):
+                if _is_own(file):
+                    return use(msgspec.msgpack.decode(file.read_bytes(), type=kind))
+        return None

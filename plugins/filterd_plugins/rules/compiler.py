@@ -1,0 +1,113 @@
+"""Compiles phrases or patterns into Hyperscan databases. Hyperscan lets other threads run meanwhile."""
+
+import re
+import zlib
+from collections.abc import Sequence
+
+import hyperscan
+from msgspec import Struct
+
+from filterd_plugins.rules import regex
+from filterd_plugins.rules.alphabet import Alphabet, pieces
+
+_ADVICE = {
+    "empty buffer": "it matches every text, even an empty one: require at least one character",
+    "Embedded": "^ and $ can stand only at its ends: use \\n for a line break",
+    "never match": "no text can match it",
+    "large": "it is too large to run without backtracking: lower its repeat counts, or split it",
+}
+
+
+class Compiled(Struct, array_like=True):
+    """A database in the form that is kept on disk. A match's id is the place of its source."""
+
+    forwards: bytes
+    backwards: bytes = b""  # finds where a match starts
+    table: bytes = b""  # the alphabet, compressed; phrases have none, and are matched in UTF-8
+
+
+class Refusal(Exception):
+    """Why some patterns cannot be run, by their places."""
+
+    def __init__(self, causes: dict[int, str]) -> None:
+        self.causes = causes
+
+
+def compile_phrases(phrases: Sequence[str]) -> list[Compiled]:
+    spelled = [
+        (place, "\\x" + text.encode().hex(" ").replace(" ", "\\x")) for place, text in enumerate(phrases)
+    ]
+    return [Compiled(_database(spelled, hyperscan.HS_FLAG_SINGLEMATCH))] if phrases else []
+
+
+def compile_patterns(patterns: Sequence[str]) -> list[Compiled]:
+    causes: dict[int, str] = {}
+    compiled = []
+    for alphabet, trees in _grouped(patterns, causes):
+        try:
+            forwards = [(place, alphabet.spell(tree)) for place, tree in trees]
+            database = _database(forwards, hyperscan.HS_FLAG_SINGLEMATCH)
+        except Refusal as refusal:
+            causes |= refusal.causes
+        else:
+            compiled.append(Compiled(database, _backwards(alphabet, trees), zlib.compress(alphabet.table())))
+    if causes:
+        raise Refusal(causes)
+    return compiled
+
+
+_Trees = list[tuple[int, regex.Choice]]
+
+
+def _grouped(patterns: Sequence[str], causes: dict[int, str]) -> list[tuple[Alphabet, _Trees]]:
+    """Few groups, each of which fits one alphabet. Adds to `causes` why it left a pattern out."""
+    alphabets: list[Alphabet] = [Alphabet()]
+    groups: list[_Trees] = [[]]
+    for place, pattern in enumerate(patterns):
+        try:
+            parts = list(pieces(regex.parse(pattern), alphabets[0]))
+        except ValueError as error:
+            causes[place] = str(error)
+            continue
+        for tree, sets in parts:
+            # The first few hold the common scripts; trying all would take quadratic time.
+            tried = [*range(len(groups))[:3], len(groups) - 1]
+            at, wider = next(((n, a) for n in tried if (a := alphabets[n].extended(sets))), (-1, None))
+            if not wider:
+                alphabets.append(Alphabet().extended(sets) or Alphabet())
+                groups.append([])
+            alphabets[at] = wider or alphabets[at]
+            groups[at].append((place, tree))
+    return [(alphabet, trees) for alphabet, trees in zip(alphabets, groups, strict=True) if trees]
+
+
+def _backwards(alphabet: Alphabet, trees: _Trees) -> bytes:
+    spelled = [(place, "^" + alphabet.spell(tree, backwards=True)) for place, tree in trees]
+    try:
+        return _serialised(spelled, hyperscan.HS_FLAG_ALLOWEMPTY)
+    except hyperscan.error:
+        return b""  # the text shown for a hit will start too early, and nothing else changes
+
+
+def _database(spelled: list[tuple[int, str]], flags: int) -> bytes:
+    try:
+        return _serialised(spelled, flags)
+    except hyperscan.error as error:
+        # Its message does not always say which pattern it means.
+        causes = {place: cause for place, source in spelled if (cause := _cause(source, flags))}
+        raise Refusal(causes or {spelled[-1][0]: f"with the others of its file: {error}"}) from None
+
+
+def _cause(source: str, flags: int) -> str:
+    try:
+        _serialised([(0, source)], flags)
+    except hyperscan.error as error:
+        plain = re.sub(r" at index \d+|\.$", "", str(error))
+        return next((advice for sign, advice in _ADVICE.items() if sign in plain), plain)
+    return ""
+
+
+def _serialised(spelled: list[tuple[int, str]], flags: int) -> bytes:
+    database = hyperscan.Database()
+    database.compile([source.encode() for _, source in spelled], [place for place, _ in spelled], flags=flags)
+    return hyperscan.dumpb(database)

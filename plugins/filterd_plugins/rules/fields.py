@@ -1,0 +1,170 @@
+"""The fields that rules test, and how each is read from a message.
+
+A field has items, such as the URLs of a message. A set of items is a mask: an integer with a bit for each.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Iterable, Mapping
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from filterd import Address, Facts, Message, registered_domain, suggest
+
+Values = dict[str, int]  # each distinct value, with the mask of the items that have it
+Read = Callable[[Message, Facts], Iterable[Any]]  # an item gives one value, a list of them, or None
+GROUPS = ("url", "attachment")
+_PATH = re.compile(r"[^/\\]*[/\\]*[^/\\?#]*(.*)", re.DOTALL)
+
+
+class Field(NamedTuple):
+    name: str
+    read: Read
+
+    @property
+    def group(self) -> str | None:
+        """Fields of one group have the same items."""
+        group = self.name.partition(".")[0]
+        return group if group in GROUPS and not self.name.endswith(".count") else None
+
+    @property
+    def is_header(self) -> bool:
+        return self.name.startswith(("header.", "raw_header."))
+
+    @property
+    def is_measure(self) -> bool:
+        """Whether a value means little without the field's name."""
+        return self.name.endswith((".count", ".length", "size")) or self.name.startswith("fact.")
+
+    def values(self, message: Message, facts: Facts) -> Values:
+        values: Values = {}
+        bit = 1
+        for item in self.read(message, facts):
+            if type(item) is str and item.isascii():
+                values[item] = values.get(item, 0) | bit
+            else:
+                for text in _texts(item):
+                    values[text] = values.get(text, 0) | bit
+            bit <<= 1
+        return values
+
+
+def _texts(item: Any) -> Iterable[str]:
+    if isinstance(item, bool):
+        return ("true", "yes") if item else ("false", "no")
+    if isinstance(item, list | tuple):
+        return [text for part in item for text in _texts(part)]
+    if isinstance(item, float) and item.is_integer():
+        item = int(item)
+    return () if item is None else (unicodedata.normalize("NFC", str(item)),)
+
+
+def _one(path: str) -> Read:
+    get = attrgetter(path)
+    return lambda message, _: (get(message),)
+
+
+def _with_parts(
+    name: str, items: Callable[[Message], Iterable[Any]], parts: Mapping[str, Callable[[Any], Any]]
+) -> dict[str, Read]:
+    """The bare name stands for the first part."""
+
+    def reader(get: Callable[[Any], Any]) -> Read:
+        return lambda message, _: map(get, items(message))
+
+    readers = {f"{name}.{part}": reader(get) for part, get in parts.items()}
+    return {name: next(iter(readers.values())), **readers}
+
+
+def _getters(names: str) -> dict[str, Callable[[Any], Any]]:
+    return {name: attrgetter(name) for name in names.split()}
+
+
+def _mailboxes(addresses: Iterable[str | None]) -> list[Address]:
+    pairs = (
+        (text, text.rpartition("@")[2].lower() * ("@" in text)) for text in addresses if text is not None
+    )
+    return [Address("", text, domain, registered_domain(domain)) for text, domain in pairs]
+
+
+_ADDRESS = _getters("address name domain registered_domain") | {
+    "local_part": lambda mailbox: mailbox.address.rpartition("@")[0]
+}
+_URL = _getters("url host registered_domain text text_domain kind") | {
+    "path": lambda url: _PATH.sub(r"\1", url.url, count=1)
+}
+_ATTACHMENT: dict[str, Callable[[Any], Any]] = _getters(
+    "name declared_type real_type size sha256 encrypted"
+) | {
+    # Windows drops the dots and spaces that end a name.
+    "extension": lambda file: "".join(file.name.rstrip(". ").rsplit(".", 1)[1:]).lower(),
+    "zip_name": attrgetter("zip_names"),
+}
+FIELDS: dict[str, Read] = {
+    **{name: _one(name) for name in ("subject", "text", "hidden_text", "html")},
+    "body": lambda message, _: (message.subject + "\n" + message.text.replace("\n", " "),),
+    "raw_body": lambda message, _: (message.body.decode(errors="replace"),),
+    "headers": lambda message, _: (message.head.decode(errors="replace"),),
+    "size": lambda message, _: (len(message.raw),),
+    "defect": lambda message, _: sorted(message.defects),
+    "obfuscated_word": lambda message, _: message.obfuscated_words,
+    "client.ip": _one("envelope.client_ip"),
+    "client.name": _one("envelope.client_name"),
+    "client.helo": _one("envelope.helo"),
+    **_with_parts("from", lambda message: (message.from_,), _ADDRESS),
+    **_with_parts("reply_to", attrgetter("reply_to"), _ADDRESS),
+    **_with_parts("to", attrgetter("to"), _ADDRESS),
+    **_with_parts("cc", attrgetter("cc"), _ADDRESS),
+    **_with_parts("envelope.sender", lambda message: _mailboxes([message.envelope.sender]), _ADDRESS),
+    **_with_parts("envelope.recipient", lambda message: _mailboxes(message.envelope.recipients), _ADDRESS),
+    **_with_parts("url", attrgetter("urls"), _URL),
+    **_with_parts("attachment", attrgetter("attachments"), _ATTACHMENT),
+}
+_FIELD_NAME = re.compile(r"[!-9;-~]+")  # RFC 5322, 2.2
+
+
+def _fact(facts: Facts, name: str) -> Iterable[Any]:
+    value = facts.get(name)
+    return value if isinstance(value, list | tuple | dict) else (value,)
+
+
+def find_field(name: str, known_facts: Collection[str] | None) -> Field:
+    """With no `known_facts`, any fact will do. Raises ValueError with a suggestion."""
+    stem, _, measure = name.rpartition(".")
+    prefix, _, rest = name.partition(".")
+    prefix = prefix.lower()
+    if (
+        measure in ("count", "length")
+        and stem not in ("", "header", "fact")
+        and rest not in (known_facts or ())
+    ):
+        return _measured(find_field(stem, known_facts), measure)
+    if prefix == "attached" and rest:
+        inner = find_field(rest, ())
+        return Field(
+            f"attached.{inner.name}",
+            lambda message, _: [item for each in message.attached for item in inner.read(each, {})],
+        )
+    if prefix in ("header", "raw_header") and _FIELD_NAME.fullmatch(rest):
+        get = Message.header_values if prefix == "header" else Message.raw_header_values
+        return Field(name.lower(), lambda message, _: get(message, rest))
+    if prefix == "fact":
+        if known_facts is not None and rest not in known_facts:
+            raise ValueError(f"no enabled plugin gathers the fact '{rest}'; {suggest(rest, known_facts)}")
+        return Field(f"fact.{rest}", lambda _, facts: _fact(facts, rest))
+    if (plain := name.lower().replace("-", "_")) not in FIELDS:
+        choices = [*FIELDS, "all", "any", "not", "at_least", "rule", "same_url", "same_attachment"]
+        raise ValueError(
+            f"there is no field '{name}'; {suggest(name, [*choices, 'header.NAME', 'fact.NAME'])}"
+        )
+    return Field(plain, FIELDS[plain])
+
+
+def _measured(field: Field, measure: str) -> Field:
+    def count(message: Message, facts: Facts) -> Iterable[int]:
+        return (sum(field.is_header or item not in (None, "", ()) for item in field.read(message, facts)),)
+
+    def length(message: Message, facts: Facts) -> Iterable[list[int]]:
+        return ([*map(len, _texts(item))] for item in field.read(message, facts))
+
+    return Field(f"{field.name}.{measure}", count if measure == "count" else length)

@@ -1,0 +1,156 @@
+"""Answers all tests of one kind on one field in a single pass, however many rules there are."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+from filterd import Fault, FileError, Node, fold
+from filterd_plugins.rules.cache import Cache
+from filterd_plugins.rules.compiler import Compiled, Refusal, compile_patterns, compile_phrases
+from filterd_plugins.rules.conditions import Condition, Reading
+from filterd_plugins.rules.fields import Field
+from filterd_plugins.rules.lists import LOOKUPS
+from filterd_plugins.rules.scanner import Scanner
+
+MAX_PATTERN = 16_000
+_GLOB = re.compile(r"\*+|\[!?[^]]+]|.", re.DOTALL)
+
+
+class Index:
+    def __init__(self, field: Field) -> None:
+        self.field = field
+
+    def add(self, test: Condition, entry: str, node: Node) -> None:
+        """Raises ValueError if the entry has the wrong form."""
+        raise NotImplementedError
+
+    def compile(self, cache: Cache) -> None:
+        """Follows the last `add`."""
+
+    def passed(self, reading: Reading, value: str) -> Iterable[Condition]:
+        raise NotImplementedError
+
+    def search(self, reading: Reading) -> dict[Condition, int]:
+        """The tests that pass, each with the mask of its items."""
+        found = reading.found[self] = {}
+        for value, mask in reading.values(self.field).items():
+            for test in self.passed(reading, value):
+                found[test] = found.get(test, 0) | mask
+        return found
+
+    def excerpt(self, reading: Reading, value: str, test: Condition) -> str | None:
+        """What in the value passes the test, if anything does."""
+        if test not in self.passed(reading, value):
+            return None
+        return f"{self.field.name} {value}" if self.field.is_measure else value
+
+
+class KeyIndex(Index):
+    def __init__(self, field: Field, kind: str) -> None:
+        super().__init__(field)
+        self._entry_key, self._keys = LOOKUPS[kind]
+        self._tests: dict[str | int, list[Condition]] = {}
+
+    def add(self, test: Condition, entry: str, node: Node) -> None:
+        self._tests.setdefault(self._entry_key(entry), []).append(test)
+
+    def passed(self, reading: Reading, value: str) -> Iterable[Condition]:
+        tests: list[Condition] = []
+        for key in self._keys(value):
+            if key in self._tests:
+                tests += self._tests[key]
+        return tests
+
+
+class TextIndex(Index):
+    """Patterns on a field as it is, or phrases or patterns on its folded form."""
+
+    def __init__(
+        self, field: Field, compiler: Callable[[Sequence[str]], list[Compiled]], folds: bool
+    ) -> None:
+        super().__init__(field)
+        self._compiler, self._folds = compiler, folds
+        self._uses: dict[str, list[tuple[Condition, Node]]] = {}
+
+    def add(self, test: Condition, entry: str, node: Node) -> None:
+        if not 0 < len(entry) <= MAX_PATTERN:
+            raise ValueError(f"it must hold from 1 to {MAX_PATTERN:,} visible characters")
+        self._uses.setdefault(entry, []).append((test, node))
+
+    def compile(self, cache: Cache) -> None:
+        sources = sorted(self._uses)
+        self._by_place = [self._uses[source] for source in sources]
+        try:
+            self._scanners: list[Scanner] = cache.get(
+                [self._compiler.__name__, sources],
+                list[Compiled],
+                partial(self._compiler, sources),
+                lambda databases: [*map(Scanner, databases)],
+            )
+        except Refusal as refusal:
+            raise FileError(
+                Fault(node.file, node.line, f"the pattern '{node.value!s:.80}' is refused: {cause}")
+                for place, cause in refusal.causes.items()
+                for _, node in self._by_place[place]
+            ) from None
+
+    def passed(self, reading: Reading, value: str) -> Iterable[Condition]:
+        text = reading.fold(value) if self._folds else value
+        ends: dict[int, int] = {}
+        for scanner in self._scanners:
+            scanner.scan(text, ends)
+        return [test for place in ends for test, _ in self._by_place[place]] if ends else ()
+
+    def excerpt(self, reading: Reading, value: str, test: Condition) -> str | None:
+        text = reading.fold(value) if self._folds else value
+        for scanner in self._scanners:
+            ends: dict[int, int] = {}
+            scanner.scan(text, ends)
+            for place, end in ends.items():
+                for node in (node for user, node in self._by_place[place] if user is test):
+                    return (
+                        _as_shown(str(node.value), value)
+                        if self._folds
+                        else scanner.excerpt(text, place, end)
+                    )
+        return None
+
+
+def _as_shown(phrase: str, text: str) -> str:
+    """A phrase as the text spells it, or as the rule does if the text disguises it."""
+    start = text.lower().find(phrase.lower())
+    shown = text[start : start + len(phrase)]
+    return shown if start >= 0 and shown.lower() == phrase.lower() else phrase
+
+
+def _whole_words(phrase: str) -> str:
+    """Chinese, Japanese and Thai put no spaces round a word."""
+    folded = fold(phrase)
+    edges = (folded[:1], folded[-1:])
+    start, end = (r"\b" * (c.isalnum() and not re.match("[\u0e00-\u0eff\u2e80-\u9fff]", c)) for c in edges)
+    return start + re.escape(folded) + end
+
+
+def _glob(glob: str) -> str:
+    def translated(token: re.Match[str]) -> str:
+        if token[0][0] == "[" and len(token[0]) > 1:
+            return token[0].replace("\\", r"\\").replace("[!", "[^")
+        return {"*": ".*", "?": "."}.get(token[0][0]) or re.escape(token[0])
+
+    return r"(?s)\A" + _GLOB.sub(translated, glob) + r"\z"
+
+
+# For each test that an index answers: the kind of index, and what it makes of an entry.
+INDEXED: dict[str, tuple[str, Callable[[str], str]]] = {
+    **{kind: (kind, str) for kind in LOOKUPS},
+    "contains": ("phrases", fold),
+    "words": ("words", _whole_words),
+    "matches": ("patterns", str),
+    "glob": ("patterns", _glob),
+}
+
+
+def new_index(field: Field, kind: str) -> Index:
+    if kind in LOOKUPS:
+        return KeyIndex(field, kind)
+    return TextIndex(field, compile_phrases if kind == "phrases" else compile_patterns, kind != "patterns")
