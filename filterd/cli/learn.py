@@ -60,6 +60,8 @@ def command(
     ids += [(is_spam, name) for is_spam, name in named if _is_id(name)]
     if not (paths or ids or accounts):
         raise click.UsageError("give --spam, --ham, an id or an account")
+    if user is not None and not user.strip():
+        raise click.UsageError("--user is empty; leave it out to teach for everyone")
     if both := {*spam, *spam_id} & {*ham, *ham_id}:
         raise FilterdError(f"{min(both)} is given as both spam and ham")
     site = Site(Pipeline(load_config()))
