@@ -1,8 +1,8 @@
 """Puts one question to the site's DNS servers. It is apart from the cache since dnspython is slow to load."""
 
 import asyncio
-import itertools
 import socket
+from contextlib import ExitStack
 from typing import Any
 
 import dns.asyncquery
@@ -43,26 +43,27 @@ class StubResolver:
 
     async def _ask_in_turn(self, request: dns.message.Message) -> tuple[list[str], float]:
         """A silent server may have lost a packet, so it gets another turn. One that says no does not."""
-        servers = self.servers[:]
-        patience = self.timeout / max(len(servers), 2)
+        waiting = self.servers[:]
+        patience = self.timeout / max(len(waiting), 2)
         failure: Exception = TimeoutError()
-        for turn in itertools.count():
-            if not servers:
-                break
-            server = servers.pop(0)
-            try:
-                async with asyncio.timeout(patience):
-                    answer = _records(await _exchange(request, server))
-            except TimeoutError:
-                servers.append(server)
-            except (DnsError, dns.exception.DNSException) as error:
-                failure = error
-            except (OSError, EOFError):
-                continue
-            else:
-                if turn:
+        with ExitStack() as stack:
+            sockets: dict[Endpoint, socket.socket] = {}  # kept open, so that a late answer still counts
+            while waiting:
+                server = waiting.pop(0)
+                try:
+                    if server not in sockets:
+                        sockets[server] = stack.enter_context(_new_socket(server))
+                    async with asyncio.timeout(patience):
+                        answer = _records(await _exchange(request, sockets[server], server))
+                except TimeoutError:
+                    waiting.append(server)
+                except (DnsError, dns.exception.DNSException) as error:
+                    failure = error
+                except (OSError, EOFError):
+                    continue
+                else:
                     self.servers.sort(key=lambda other: other != server)
-                return answer
+                    return answer
         raise failure
 
 
@@ -73,18 +74,22 @@ def _system_servers() -> list[Endpoint]:
         raise DnsError("/etc/resolv.conf names no DNS server: set dns.servers") from None
 
 
-async def _exchange(request: dns.message.Message, server: Endpoint) -> dns.message.Message:
+def _new_socket(server: Endpoint) -> socket.socket:
     """Each question gets a new port, so that an answer is hard to forge (RFC 5452, 9.2)."""
-    with socket.socket(socket.AF_INET6 if ":" in server.host else socket.AF_INET, socket.SOCK_DGRAM) as udp:
-        udp.setblocking(False)
-        udp.connect((server.host, server.port))
-        udp.send(request.to_wire())
-        address = udp.getpeername()[0]
-        wire = await asyncio.get_running_loop().sock_recv(udp, 4096)
+    return socket.socket(socket.AF_INET6 if ":" in server.host else socket.AF_INET, socket.SOCK_DGRAM)
+
+
+async def _exchange(
+    request: dns.message.Message, udp: socket.socket, server: Endpoint
+) -> dns.message.Message:
+    udp.setblocking(False)
+    udp.connect((server.host, server.port))
+    udp.send(request.to_wire())
+    wire = await asyncio.get_running_loop().sock_recv(udp, 4096)
     try:
         response = dns.message.from_wire(wire, raise_on_truncation=True)
     except dns.message.Truncated:
-        return await dns.asyncquery.tcp(request, address, port=server.port)
+        return await dns.asyncquery.tcp(request, server.host, port=server.port)
     if not request.is_response(response):
         raise DnsError("the answer is to another question")
     return response
