@@ -16,6 +16,7 @@ _TOKEN = re.compile(
       | (?P<word>(?:=\?[^?\s]*\?.\?[^?]*\?=|"[^"]*+"(?=@)|@\[[^][]*+]|[^\s"(<,;:])++:?|:)""",
     re.VERBOSE,
 )
+_ANGLED = re.compile(r"<[^\s<>@]++@[^\s<>]++>")
 _USUAL = re.compile(r'(?:(?:"([^"\\]*)"|([^"(<,;:@]*+))\s*<([^\s<>:]+)>|([^\s"(<,;:]+@[\w.-]+))')
 
 
@@ -35,7 +36,9 @@ class Address(msgspec.Struct, frozen=True):
             if mailbox.domain and not index:
                 return mailbox
             if mailbox.domain:
-                names = filter(None, (earlier.name or earlier.address for earlier in found[: index + 1]))
+                names = filter(
+                    None, [*(earlier.name or earlier.address for earlier in found[:index]), mailbox.name]
+                )
                 return msgspec.structs.replace(mailbox, name=", ".join(names))
         return found[0] if found else Address()
 
@@ -59,13 +62,15 @@ def parse_addresses(value: str) -> list[Address]:
 def _mailbox(tokens: list[tuple[str | None, str]]) -> Address:
     angles = [token for token in tokens if token[0] == "angle"]
     bare = [token for token in tokens if token[0] == "word" and "@" in token[1] and "=?" not in token[1]]
-    chosen = ([token for token in angles if "@" in token[1]] or bare or angles or [(None, "")])[-1]
+    commented = [("angle", found) for _, text in tokens if text[0] == "(" for found in _ANGLED.findall(text)]
+    usable = [token for token in angles if "@" in token[1]] or bare or commented
+    chosen = (usable or angles or [(None, "")])[-1]
     words = [
         re.sub(r"\\(.)", r"\1", text[1:-1]) if kind == "quoted" else text
         for kind, text in tokens
         if kind != "comment" and (kind, text) != chosen
     ]
-    comments = [text[1:-1] for kind, text in tokens if kind == "comment"]
+    comments = [text[1:-1] for kind, text in tokens if kind == "comment" and chosen not in commented]
     address = re.sub(r"^@[^:]*:", "", chosen[1].strip("<> \t"))  # RFC 5322, 4.4: an obsolete route
     return _address(" ".join(words or comments), address)
 

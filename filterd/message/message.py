@@ -50,8 +50,13 @@ class Message:
     _depth: int
     _defects: set[str]
 
-    def __init__(self, raw: bytes, envelope: Envelope | None = None, *, _depth: int = 0) -> None:
+    def __init__(
+        self, raw: bytes, envelope: Envelope | None = None, *, digest: bytes = b"", _depth: int = 0
+    ) -> None:
+        """Give the original's `digest` with its `scanned` bytes, whose own digest may differ."""
         self.__dict__.update(raw=raw, envelope=envelope or Envelope(), _depth=_depth, _defects=set())
+        if digest:
+            self.__dict__["digest"] = digest
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"cannot set {name}: every plugin shares this Message")

@@ -22,6 +22,7 @@ _TARGETS: dict[str, tuple[str, Kind]] = {
     "area": ("href", "link"),
     "iframe": ("src", "link"),
     "img": ("src", "image"),
+    "input": ("src", "image"),
     "form": ("action", "form"),
 }
 _CURSOR = "\ue000"  # a private-use character: where the parser puts it shows what a slice left open
@@ -44,7 +45,7 @@ def render(html: str, defects: set[str]) -> Iterator[tuple[str, str, list[Url]]]
         for node in page.select("style,base[href]"):
             sheet, base = (sheet + node.text)[-MAX_TEXT:], base or (node.attr("href") or "")[:MAX_URL]
         page.remove("style,script,title,template,noembed,noframes")
-        linked = page.select("a,area,iframe,img,form")
+        linked = page.select(",".join(_TARGETS))
         hidden = tidy(remove_hidden(page, sheet))
         urls = [url for element in linked if (url := _url(element, base))]
         yield _text(page).replace(_CURSOR, ""), hidden.replace(_CURSOR, ""), urls

@@ -74,7 +74,8 @@ def test_a_rare_kind_of_attachment_outlasts_a_common_one():
 def test_scanned_drops_only_the_bulk_of_a_file():
     content = b"%PDF-" + random.Random(0).randbytes(1_000_000)
     message = Message(multipart(file_part(b"report.pdf", content), HTML + LURE))
-    kept = Message(message.scanned)
+    kept = Message(message.scanned, digest=message.digest)
+    assert kept.digest == message.digest != Message(message.scanned).digest
     assert len(message.scanned) < 10_000
     assert (kept.headers, kept.text, kept.urls, kept.defects) == (
         message.headers,

@@ -19,6 +19,7 @@ from filterd.message import Address, Message
         ("=?utf-8?q?=3Cboss=40bank.example=3E?= <jo@example.com>", "<boss@bank.example>", "jo@example.com"),
         ('"Jo <jo@example.com>', "Jo", "jo@example.com"),
         ("Alert: act now <jo@example.com>", "Alert: act now", "jo@example.com"),
+        ("Jo,(<jo@example.com>)", "Jo", "jo@example.com"),
         ("Nobody", "Nobody", ""),
         ("<>", "", ""),
     ],

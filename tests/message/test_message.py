@@ -100,7 +100,8 @@ def test_any_other_change_alters_the_digest(word):
 
 
 FRAGMENTS = (
-    b'\n|\n\n|\r| |--b|--b--|--c|From: |To: |Subject: |=?utf-7?q?+2AA-?=|=?iso-2022-jp?b?GyQ|?=|\xff|\0|"|<|>|@|=|;'
+    b"\n|\n\n|\r| |--b|--b--|--c|From: |To: |Subject: |=?utf-7?q?+2AA-?="
+    b'|=?iso-2022-jp?b?GyQ|?=|\xff|\0|"|<|>|@|=|;'
     b"|Content-Type: |multipart/mixed; boundary=b\n|multipart/digest; boundary=c\n"
     b"|text/html\n|message/rfc822\n"
     b"|; name*0*=utf-16''%ff|; charset=utf-32|Content-Transfer-Encoding: base64\n"
