@@ -2,7 +2,9 @@
 
 import asyncio
 import multiprocessing
+import os
 import signal
+import threading
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import TypeVar
@@ -39,10 +41,17 @@ def learn_while(site: Site, write_labels: Callable[[], T], progress: Callable[[i
 
 def _write(write_labels: Callable[[], object], sender: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears it too, and ends this process
+    threading.Thread(target=_die_with_parent, daemon=True).start()
     try:
         sender.send(write_labels())
     except (FilterdError, OSError) as error:
         sender.send(error)
+
+
+def _die_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _position(site: Site) -> labels.Position:

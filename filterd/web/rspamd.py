@@ -1,7 +1,5 @@
 """rspamd's protocol, as rspamc, Haraka, maddy and OpenSMTPD's filter speak it."""
 
-from functools import lru_cache
-from ipaddress import ip_address
 from typing import Any
 
 from aiohttp import web
@@ -11,6 +9,7 @@ from filterd.envelope import Envelope
 from filterd.learning.label import Source
 from filterd.scan import Outcome, Scan
 from filterd.server.service import Service
+from filterd.server.told import envelope_as_told
 from filterd.stamp import stamp
 from filterd.verdict import JUNK_LINE, Action, Result
 from filterd.web.access import Guard, Right
@@ -54,18 +53,17 @@ class Rspamd:
 
 
 def envelope_of(request: web.BaseRequest) -> Envelope:
-    sender, name = _header(request, "From"), _header(request, "Hostname")
     listed = request.headers.getall("Rcpt" if "Rcpt" in request.headers else "Deliver-To", ())
     # Commas part recipients, unless one may be quoted (RFC 5321, 4.1.2).
     recipients = [each for value in listed for each in ([value] if '"' in value else value.split(","))]
-    return Envelope(
-        sender=sender and _bare(sender),
-        recipients=tuple(filter(None, [_bare(_text(each)) for each in recipients])),
-        client_ip=_ip(_header(request, "IP") or ""),
-        client_name=None if name == "unknown" else name or None,
-        helo=_header(request, "Helo") or None,
-        login=_header(request, "User") or None,
-        queue_id=_header(request, "Queue-Id") or None,
+    return envelope_as_told(
+        _header(request, "From"),
+        map(_text, recipients),
+        ip=_header(request, "IP"),
+        name=_header(request, "Hostname"),
+        helo=_header(request, "Helo"),
+        login=_header(request, "User"),
+        queue_id=_header(request, "Queue-Id"),
     )
 
 
@@ -126,17 +124,3 @@ def _header(request: web.BaseRequest, name: str) -> str | None:
 def _text(value: str) -> str:
     """aiohttp keeps bytes that are not UTF-8 as surrogates, which could not be stored."""
     return value if value.isascii() else value.encode(errors="surrogateescape").decode(errors="replace")
-
-
-def _bare(address: str) -> str:
-    return address.strip().removeprefix("<").removesuffix(">")
-
-
-@lru_cache(maxsize=1024)
-def _ip(text: str) -> str | None:
-    """None for what a mail server says of a local sender, such as "unknown"."""
-    try:
-        ip = ip_address(text.strip("[]").lower().removeprefix("ipv6:"))
-    except ValueError:
-        return None
-    return str(getattr(ip, "ipv4_mapped", None) or ip)
