@@ -2,22 +2,22 @@
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import click
+import yaml
 
-from filterd import Config, FileError, known_facts, load_config, load_plugins, printable
-from filterd_plugins.rules.files import Sources
-from filterd_plugins.rules.loader import load, run_examples
+from filterd import FileError, load_config, printable
+from filterd_plugins.rules.backtest import backtest, samples
+from filterd_plugins.rules.loader import load_rules, run_examples
 from filterd_plugins.rules.ruleset import Rule
+from filterd_plugins.rules.schema import schema
+from filterd_plugins.rules.spamassassin.importer import Importer
 
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 _PATH = click.Path(path_type=Path)
-
-
-def load_rules(config: Config, paths: Sequence[Path]) -> Sequence[Rule]:
-    return load(Sources(paths), known_facts(load_plugins(config)), config.state).rules
 
 
 @click.group("rules")
@@ -63,3 +63,69 @@ def list_(as_json: bool) -> None:
         effect = rule["action"] or f"{rule['score']:+.1f}"
         line = f"{rule['name']:<36} {effect:>10}  {rule['state']:<14} {place:<24} {rule['description']}"
         click.echo(json.dumps(rule) if as_json else printable(line))
+
+
+@command.command("backtest")
+@click.argument("file", type=_PATH)
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=_PATH)
+@click.option("--spam", multiple=True, type=_PATH, help="Mail that is known to be spam.")
+@click.option("--ham", multiple=True, type=_PATH, help="Mail that is known to be good.")
+@_json_option
+def backtest_(
+    file: Path, paths: Sequence[Path], spam: Sequence[Path], ham: Sequence[Path], as_json: bool
+) -> None:
+    """Show what the rules in FILE would have done to mail.
+
+    A PATH is a Maildir, an mbox, a message, a folder of messages, or an index with rows of "spam" or "ham"
+    and a path. Mail that has no label counts as what filterd calls it today.
+    """
+    labelled = [(path, label) for some, label in ((paths, None), (spam, True), (ham, False)) for path in some]
+    if not labelled:
+        raise click.UsageError("give a PATH of mail after the rule file")
+    report = backtest(load_config(), file, (sample for pair in labelled for sample in samples(*pair)))
+    for line in [json.dumps(report)] if as_json else _backtest_lines(report):
+        click.echo(printable(line))
+
+
+def _backtest_lines(report: dict[str, Any]) -> Iterator[str]:
+    yield f"{'Rule':<40} {'Spam':>7} {'Ham':>7}"
+    for row in [*report["rules"], {**report, "name": "(all messages)"}]:
+        yield "{name:<40} {spam:>7} {ham:>7}".format(**row)
+    yield ""
+    yield f"Verdicts that would change: {len(report['changed'])}"
+    for change in report["changed"]:
+        before, after = ("{action} ({score:.1f})".format(**change[side]) for side in ("before", "after"))
+        yield f"{change['label']:<4}  {before} -> {after}  {change['source']}  {change['subject']:.80}"
+
+
+@command.command("schema")
+def schema_() -> None:
+    """Print a JSON Schema of rule files, for editors."""
+    click.echo(json.dumps(schema(), indent=2))
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+@command.command("import")
+@click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=_PATH)
+@click.option("-o", "--output", type=click.File("xb", lazy=True), default="-", help="A new file to write.")
+def import_(paths: Sequence[Path], output: BinaryIO) -> None:
+    """Turn SpamAssassin .cf files, or folders of them, into one rule file.
+
+    It prints the rules, and lists on standard error each line that it could not convert.
+    """
+    importer = Importer(paths, {rule.name.lower() for rule in load_rules(load_config(), ())})
+    entries = importer.entries()
+    style: dict[str, Any] = {
+        "sort_keys": False,
+        "allow_unicode": True,
+        "default_flow_style": None,
+        "width": 1 << 20,
+    }
+    output.write(yaml.dump(entries, Dumper=_Dumper, encoding="utf-8", **style))
+    for fault in importer.left_out:
+        click.echo(printable(str(fault)), err=True)
+    click.echo(f"Entries written: {len(entries)}. Lines not converted: {len(importer.left_out)}.", err=True)

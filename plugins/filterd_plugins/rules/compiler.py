@@ -40,7 +40,7 @@ def compile_phrases(phrases: Sequence[str]) -> list[Compiled]:
     return [Compiled(_database(spelled, hyperscan.HS_FLAG_SINGLEMATCH))] if phrases else []
 
 
-def compile_patterns(patterns: Sequence[str]) -> list[Compiled]:
+def compile_patterns(patterns: Sequence[str], *, backwards: bool = True) -> list[Compiled]:
     causes: dict[int, str] = {}
     compiled = []
     for alphabet, trees in _grouped(patterns, causes):
@@ -50,7 +50,8 @@ def compile_patterns(patterns: Sequence[str]) -> list[Compiled]:
         except Refusal as refusal:
             causes |= refusal.causes
         else:
-            compiled.append(Compiled(database, _backwards(alphabet, trees), zlib.compress(alphabet.table())))
+            starts = _backwards(alphabet, trees) if backwards else b""
+            compiled.append(Compiled(database, starts, zlib.compress(alphabet.table())))
     if causes:
         raise Refusal(causes)
     return compiled

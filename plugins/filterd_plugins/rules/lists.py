@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from filterd import Node
 
-_WILDCARD = re.compile(r"^(?:\*?[@.])|\.$")
+_WILDCARD = re.compile(r"^\*?\.|^\*(?=@)|\.$")
 _NOT_ADDRESS = re.compile(r"[\s,;<>*]")
 _MAPPED = 0xFFFF << 32  # RFC 4291, 2.5.5.2: IPv4 as a part of IPv6
 
@@ -32,7 +32,7 @@ def _ascii_domain(name: str) -> str:
 
 def _place_entry(entry: str) -> str:
     entry = lower(entry)
-    if entry[:1] in "*@." or entry[-1] == ".":
+    if entry[:1] in "*." or entry[-1] == ".":
         entry = _WILDCARD.sub("", entry)
     if not entry or _NOT_ADDRESS.search(entry) or "/" in entry.rpartition("@")[2]:
         raise ValueError("write one address or domain, such as jo@example.com or example.com")
@@ -47,6 +47,7 @@ def _places(value: str) -> Iterator[str]:
     if "@" in value:
         yield value
         value = value.rpartition("@")[2]
+        yield f"@{value}"  # that domain alone
     while value:
         yield value
         value = value.partition(".")[2]

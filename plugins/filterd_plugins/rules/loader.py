@@ -1,13 +1,24 @@
 """Loads rule files into a RuleSet: resolves names, compiles, runs examples, and gathers every fault."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from filterd import Action, Fault, FileError, Node, collect, convert, suggest
+from filterd import (
+    Action,
+    Config,
+    Fault,
+    FileError,
+    Node,
+    collect,
+    convert,
+    known_facts,
+    load_plugins,
+    suggest,
+)
 from filterd_plugins.rules import entries
 from filterd_plugins.rules.cache import Cache
 from filterd_plugins.rules.conditions import AnyOf, Condition, Reading, Shared
@@ -19,7 +30,7 @@ from filterd_plugins.rules.ruleset import Rule, RuleSet
 
 T = TypeVar("T")
 MAX_CHAIN = 12  # rules that use rules that use rules
-_NEVER = AnyOf([])  # stands in for what is faulty, so that one fault is reported once
+NEVER = AnyOf([])  # stands in for what is faulty, so that one fault is reported once
 
 
 class _Written(NamedTuple):
@@ -34,6 +45,11 @@ def load(sources: Sources, known_facts: Collection[str], state: Path) -> RuleSet
     rules = _Loader(sources, known_facts).load(Cache(state))
     run_examples(rule for rule in rules if not rule.bundled)
     return RuleSet(rules)
+
+
+def load_rules(config: Config, paths: Sequence[Path]) -> Sequence[Rule]:
+    """The bundled rules and those in `paths`, for a command."""
+    return load(Sources(paths), known_facts(load_plugins(config)), config.state).rules
 
 
 def run_examples(rules: Iterable[Rule]) -> None:
@@ -54,7 +70,7 @@ def _run_example(rule: Rule, node: Node, expected: bool) -> None:
         raise node.error(f"rule '{rule.name}' should {outcome}: change the rule or the example")
 
 
-def _key(node: Node, name: str) -> Node | None:
+def key_of(node: Node, name: str) -> Node | None:
     pairs = node.value.items() if isinstance(node.value, dict) else ()
     return next((value for key, value in pairs if key.lower() == name), None)
 
@@ -110,7 +126,7 @@ class _Loader:
 
     def register(self, written: _Written) -> None:
         for key, known in self.named.items():
-            name = _key(written.node, key)
+            name = key_of(written.node, key)
             if name and (first := known.setdefault(str(name.value).lower(), written)) is not written:
                 place = f"{first.node.file}:{first.node.line}"
                 advice = ", or change that rule with 'rescore' or 'disable'" * (
@@ -129,7 +145,7 @@ class _Loader:
         written = self.look_up("list", convert(node, str, "list"), node)
         if not written or not isinstance(entry := written.entry, entries.ListEntry):
             return []
-        named_at = _key(written.node, "file") or node
+        named_at = key_of(written.node, "file") or node
         return self.sources.list_file(entry.file, named_at) if entry.file else entry.entries
 
     def find_rule(self, node: Node) -> Condition:
@@ -138,7 +154,7 @@ class _Loader:
             circle = " -> ".join([*self.using[self.using.index(name) :], name])
             raise node.error(f"rules use each other in a circle ({circle}): remove one step")
         written = self.look_up("name", name, node)
-        condition = self.condition(name, written) if written and len(self.using) < MAX_CHAIN else _NEVER
+        condition = self.condition(name, written) if written and len(self.using) < MAX_CHAIN else NEVER
         user, chain = self.using[-1], self.chains.get(name, 1) + 1
         self.chains[user] = max(self.chains[user], chain)
         if max(chain, len(self.using) + 1) > MAX_CHAIN:
@@ -149,8 +165,8 @@ class _Loader:
         if name not in self.conditions:
             self.using.append(name)
             self.chains[name] = 1
-            when = _key(written.node, "when")
-            self.conditions[name] = Shared((when and self.attempt(written.parser.condition, when)) or _NEVER)
+            when = key_of(written.node, "when")
+            self.conditions[name] = Shared((when and self.attempt(written.parser.condition, when)) or NEVER)
             self.using.pop()
         return self.conditions[name]
 
@@ -170,7 +186,7 @@ class _Loader:
         else:
             self.check_rest(written)
             return None
-        scope = _key(node, "for")
+        scope = key_of(node, "for")
         return Rule(
             description=" ".join(entry.description.split()) or description,
             condition=condition,
@@ -187,7 +203,7 @@ class _Loader:
         if isinstance(written.entry, entries.ListEntry):
             self.find_list(written.node._replace(value=written.entry.list))
         elif not written.entry:
-            self.condition(str((_key(written.node, "name") or written.node).value).lower(), written)
+            self.condition(str((key_of(written.node, "name") or written.node).value).lower(), written)
 
     def changes(self) -> dict[str, dict[str, Any]]:
         """What `rescore` and `disable` entries replace in each rule."""

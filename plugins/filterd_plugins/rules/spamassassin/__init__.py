@@ -1,0 +1,1 @@
+"""Turns SpamAssassin rule files into entries of a filterd rule file."""
