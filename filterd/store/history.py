@@ -1,5 +1,6 @@
 """Recent mail, kept so that it can be explained and reported."""
 
+import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -9,12 +10,13 @@ from xxhash import xxh3_64_intdigest
 
 from filterd.config import HistorySettings
 from filterd.scan import Outcome, Scan, id_at
+from filterd.store import blocks, statistics
 from filterd.store.database import Store
 from filterd.store.packing import column_text, pack, unpack
 from filterd.store.schema import history, history_details
 from filterd.verdict import Verdict
 
-ROW_OVERHEAD = 600  # bytes: the searchable columns and their indexes
+ROW_OVERHEAD = 800  # bytes: the searchable columns and their indexes
 _DELETED_AT_ONCE = 5000  # so that other writers get their turn
 _VERDICT = msgspec.msgpack.Decoder(Verdict)
 
@@ -53,9 +55,14 @@ def thread_key(message_id: str) -> int:
 
 
 def write(store: Store, entries: Sequence[Entry]) -> None:
+    summaries = [entry.summary for entry in entries]
+    ids = [summary["id"] for summary in summaries]
     with store.transaction() as connection:
-        connection.execute(history.insert(), [entry.summary for entry in entries])
+        if min(ids) < id_at(time.time() - blocks.SETTLING / 2):  # these waited for the database
+            blocks.drop(connection, min(ids), max(ids))
+        connection.execute(history.insert(), summaries)
         connection.execute(history_details.insert(), [entry.details for entry in entries])
+        statistics.count(connection, summaries)
 
 
 def restore_scan(scan_id: str, verdict: bytes, packed: bytes) -> Scan:
@@ -90,6 +97,11 @@ def by_message_id(store: Store, message_id: str) -> list[Scan]:
 
 
 def remove(connection: Connection, clause: ColumnElement[bool]) -> int:
+    first, last = connection.execute(
+        select(func.min(history.c.id), func.max(history.c.id)).where(clause)
+    ).one()
+    if first:
+        blocks.drop(connection, first, last)
     connection.execute(
         history_details.delete().where(history_details.c.id.in_(select(history.c.id).where(clause)))
     )
@@ -108,4 +120,5 @@ def trim(store: Store, settings: HistorySettings, now: float) -> bool:
                 excess -= size
         if doomed:
             remove(connection, history.c.id <= doomed[-1])
+        statistics.expire(connection, now - settings.keep)
     return len(doomed) == _DELETED_AT_ONCE

@@ -32,10 +32,12 @@ labels = Table(
     Column("size", Integer, nullable=False),
     Column("packed", LargeBinary, nullable=False),
     Index("labels_by_message", "digest", "reporter", unique=True),
+    Index("labels_by_source", "source", "created", "spam", "scan_id"),  # statistics read this alone
+    Index("labels_by_reporter", "reporter", "number"),
     sqlite_autoincrement=True,  # a number is never used twice
 )
 
-# Searches read this table alone, so the bulk is kept in history_details.
+# Lists read this table alone, so the bulk is kept in history_details.
 history = Table(
     "history",
     metadata,
@@ -47,7 +49,7 @@ history = Table(
     Column("score", Double, nullable=False),
     Column("digest", LargeBinary, nullable=False, index=True),
     Column("thread_key", BigInteger, nullable=False, index=True),  # a hash of the Message-ID
-    Column("queue_id", Text),
+    Column("queue_id", Text, index=True),
     Column("sender", Text, nullable=False),
     Column("author", Text, nullable=False),
     Column("recipients", Text, nullable=False),  # one a line
@@ -65,6 +67,43 @@ history_details = Table(
     Column("packed", LargeBinary, nullable=False),
 )
 
+# What searches read: one field of the history rows whose ids are above after_id and up to last_id.
+history_blocks = Table(
+    "history_blocks",
+    metadata,
+    Column("last_id", Text, primary_key=True),
+    Column("field", Text, primary_key=True),
+    Column("after_id", Text, nullable=False),
+    Column("lines", LargeBinary, nullable=False),
+)
+
+traffic = Table(
+    "traffic",
+    metadata,
+    Column("hour", BigInteger, primary_key=True),  # since 1970
+    Column("action", Text, primary_key=True),
+    Column("messages", BigInteger, nullable=False),
+    Column("milliseconds", Double, nullable=False),
+)
+
+rule_hits = Table(
+    "rule_hits",
+    metadata,
+    Column("day", BigInteger, primary_key=True),  # since 1970
+    Column("name", Text, primary_key=True),
+    Column("hits", BigInteger, nullable=False),
+    Column("spam", BigInteger, nullable=False),  # the hits on mail that was judged spam
+)
+
+# The console's sessions, login links and login attempts.
+logins = Table(
+    "logins",
+    metadata,
+    Column("key", Text, primary_key=True),  # a hash, so that a backup logs nobody in
+    Column("kind", Text, nullable=False, index=True),
+    Column("expires", Double, nullable=False),
+)
+
 quarantine = Table(
     "quarantine",
     metadata,
@@ -78,4 +117,5 @@ quarantine = Table(
     Column("size", BigInteger, nullable=False),
     Column("verdict", LargeBinary, nullable=False),
     Column("packed", LargeBinary, nullable=False),  # with the whole message
+    Index("quarantine_by_time", "time", "size"),
 )

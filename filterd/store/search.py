@@ -1,15 +1,30 @@
 """Finds messages in history."""
 
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, and_, or_, select, true
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection, select
 
+from filterd.errors import FilterdError
 from filterd.scan import id_at
+from filterd.store import blocks
 from filterd.store.database import Store
 from filterd.store.packing import column_text
 from filterd.store.schema import history
 
+MAX_WORDS = 8
 _SHOWN = [column for column in history.c if column.name not in ("digest", "thread_key", "size")]
+_IDS_AT_ONCE = 5000  # a query takes only so many parameters
+
+
+class Term(NamedTuple):
+    """Text that one of these fields must hold."""
+
+    fields: tuple[str, ...]
+    text: bytes
 
 
 class Search(NamedTuple):
@@ -22,30 +37,75 @@ class Search(NamedTuple):
     action: str | None = None
     since: float | None = None
     until: float | None = None
+    words: str | None = None  # each is in an address or the subject
+    outcome: str | None = None
+    rule: str | None = None
+    before: str | None = None  # the id at which the previous page ended
 
-    def clause(self) -> ColumnElement[bool]:
-        columns = history.c
-        tests: list[ColumnElement[bool]] = [true()]
-        for text, places in (
-            (self.sender, (columns.sender, columns.author)),
-            (self.recipient, (columns.recipients,)),
-            (self.subject, (columns.subject,)),
-        ):
-            if text:
-                tests.append(or_(*(place.icontains(column_text(text), autoescape=True) for place in places)))
-        tests += [(columns.id == self.id.lower()) | (columns.queue_id == self.id)] if self.id else []
-        tests += [columns.action == self.action] if self.action else []
-        tests += [columns.id >= id_at(self.since)] if self.since else []
-        tests += [columns.id < id_at(self.until)] if self.until else []
-        return and_(*tests)
+    def terms(self) -> list[Term]:
+        words = sorted((self.words or "").split(), key=len, reverse=True)  # a long word rules out most
+        if len(words) > MAX_WORDS:
+            raise FilterdError(f"search for at most {MAX_WORDS} words")
+        wanted = [
+            (("fate",), self.action),
+            (("fate",), self.outcome),
+            (("rule",), self.rule and f" {self.rule} "),
+            (("recipient",), self.recipient),
+            (("sender",), self.sender),
+            (("subject",), self.subject),
+            *((("sender", "recipient", "subject"), word) for word in words),
+        ]
+        return [Term(fields, blocks.fold(column_text(text))) for fields, text in wanted if text]
 
 
 def search(store: Store, wanted: Search, limit: int) -> list[dict[str, Any]]:
     """Newest first."""
-    query = select(*_SHOWN).where(wanted.clause()).order_by(history.c.id.desc()).limit(limit)
+    found = []
     with store.transaction() as connection:
-        rows = connection.execute(query).mappings()
-        return [
-            {**row, "recipients": row["recipients"].splitlines(), "tests": row["tests"].split()}
-            for row in rows
-        ]
+        ids = list(islice(_matching_ids(connection, wanted), limit))
+        for start in range(0, len(ids), _IDS_AT_ONCE):
+            query = select(*_SHOWN).where(history.c.id.in_(ids[start : start + _IDS_AT_ONCE]))
+            found += [
+                {**row, "recipients": row["recipients"].splitlines(), "tests": row["tests"].split()}
+                for row in connection.execute(query.order_by(history.c.id.desc())).mappings()
+            ]
+    return found
+
+
+def _matching_ids(connection: Connection, wanted: Search) -> Iterator[str]:
+    low = id_at(wanted.since or 0)
+    high = min(id_at(wanted.until) if wanted.until else blocks.END, column_text(wanted.before or blocks.END))
+    terms = wanted.terms()
+    fields = sorted({"id"}.union(*(term.fields for term in terms)))
+    source: Iterable[Mapping[str, bytes]] = blocks.read(connection, fields, low, high)
+    if name := column_text(wanted.id or ""):
+        is_named = (history.c.id == name.lower()) | (history.c.queue_id == name)
+        source = blocks.from_rows(connection, fields, is_named)
+    for block in source:
+        yield from (scan_id for scan_id in _matches(block, terms) if low <= scan_id < high)
+
+
+def _matches(block: Mapping[str, bytes], terms: Sequence[Term]) -> list[str]:
+    """The ids of the rows that hold every term, last first."""
+    passed = np.ones(blocks.ROWS, bool)
+    for term in terms:
+        holds = np.zeros_like(passed)
+        for field in term.fields:
+            holds[lines_with(block[field], term.text)] = True
+        passed &= holds
+        if not passed.any():
+            return []
+    ids = block["id"].decode().split("\n")
+    return [ids[row] for row in np.flatnonzero(passed[: len(ids)])[::-1].tolist()]
+
+
+def lines_with(lines: bytes, wanted: bytes) -> NDArray[np.intp]:
+    """The number of the line of each occurrence. Arrays find them several times as fast as `find`."""
+    text, last = np.frombuffer(lines, np.uint8), len(wanted) - 1
+    ends = text[last:]
+    starts = np.flatnonzero((text[: len(ends)] == wanted[0]) & (ends == wanted[last]))
+    for offset in range(1, last):
+        if not starts.size:
+            break
+        starts = starts[text[offset:].take(starts) == wanted[offset]]
+    return np.searchsorted(np.flatnonzero(text == ord("\n")), starts) if starts.size else starts
