@@ -46,9 +46,8 @@ class Logins:
         attempt = select(literal(key), literal(kind), literal(now + seconds)).where(earlier < most)
         with self._store.transaction() as connection:
             connection.execute(logins.delete().where(logins.c.expires < now))
-            return connection.scalar(
-                logins.insert().from_select(list(logins.c), attempt).returning(logins.c.key)
-            )
+            counting = logins.insert().from_select(list(logins.c), attempt).returning(logins.c.key)
+            return key if connection.scalar(counting) else None
 
     def excuse_attempt(self, key: str) -> None:
         with self._store.transaction() as connection:

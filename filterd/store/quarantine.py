@@ -131,4 +131,8 @@ def _unclaimed() -> ColumnElement[bool]:
 def _unavailable(store: Store, scan_id: str) -> FilterdError:
     if by_id(store, scan_id):
         return FilterdError(f"{scan_id} is being released already")
+    return not_held(scan_id)
+
+
+def not_held(scan_id: str) -> FilterdError:
     return FilterdError(f"{scan_id!r:.60} is not held: it was released or deleted, or it has expired")

@@ -32,7 +32,7 @@ labels = Table(
     Column("size", Integer, nullable=False),
     Column("packed", LargeBinary, nullable=False),
     Index("labels_by_message", "digest", "reporter", unique=True),
-    Index("labels_by_source", "source", "created", "spam", "scan_id"),  # statistics read this alone
+    Index("labels_by_source", "source", "spam", "created", "scan_id"),  # statistics read this alone
     Index("labels_by_reporter", "reporter", "number"),
     sqlite_autoincrement=True,  # a number is never used twice
 )

@@ -1,4 +1,4 @@
-"""Finds messages in history."""
+"""Finds messages in history, and labels in the log."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
@@ -9,14 +9,17 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, select
 
 from filterd.errors import FilterdError
+from filterd.learning.label import Lesson, Source
 from filterd.scan import id_at
 from filterd.store import blocks
 from filterd.store.database import Store
+from filterd.store.labels import lessons_after
 from filterd.store.packing import column_text
-from filterd.store.schema import history
+from filterd.store.schema import history, labels
 
 MAX_WORDS = 8
-_SHOWN = [column for column in history.c if column.name not in ("digest", "thread_key", "size")]
+LAST_LABEL = 10**18  # above every number
+_SHOWN = [column for column in history.c if column.name not in ("thread_key", "size")]
 _IDS_AT_ONCE = 5000  # a query takes only so many parameters
 
 
@@ -66,10 +69,14 @@ def search(store: Store, wanted: Search, limit: int) -> list[dict[str, Any]]:
         for start in range(0, len(ids), _IDS_AT_ONCE):
             query = select(*_SHOWN).where(history.c.id.in_(ids[start : start + _IDS_AT_ONCE]))
             found += [
-                {**row, "recipients": row["recipients"].splitlines(), "tests": row["tests"].split()}
-                for row in connection.execute(query.order_by(history.c.id.desc())).mappings()
+                _shown(row) for row in connection.execute(query.order_by(history.c.id.desc())).mappings()
             ]
     return found
+
+
+def _shown(row: Mapping[Any, Any]) -> dict[str, Any]:
+    lists = {"recipients": row["recipients"].splitlines(), "tests": row["tests"].split()}
+    return {**row, **lists, "digest": row["digest"].hex()}
 
 
 def _matching_ids(connection: Connection, wanted: Search) -> Iterator[str]:
@@ -109,3 +116,17 @@ def lines_with(lines: bytes, wanted: bytes) -> NDArray[np.intp]:
             break
         starts = starts[text[offset:].take(starts) == wanted[offset]]
     return np.searchsorted(np.flatnonzero(text == ord("\n")), starts) if starts.size else starts
+
+
+def label_numbers(store: Store, automatic: bool, reporter: str, before: int, limit: int) -> list[int]:
+    """A page of the label log, newest first. It reads only an index, since the labels are large."""
+    sources = [source.value for source in Source if source.automatic == automatic]
+    chosen = labels.c.reporter == reporter if reporter else labels.c.source.in_(sources)
+    query = select(labels.c.number).where(chosen, labels.c.number < before)
+    with store.transaction() as connection:
+        return list(connection.scalars(query.order_by(labels.c.number.desc()).limit(limit)))
+
+
+def lesson_by_number(store: Store, number: int) -> Lesson | None:
+    with store.transaction() as connection:
+        return dict(lessons_after(connection, number - 1, 1)).get(number)
