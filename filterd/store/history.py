@@ -28,7 +28,10 @@ class Entry(NamedTuple):
 
 def entry(scan: Scan, door: str, outcome: Outcome) -> Entry:
     message, envelope, result = scan.message, scan.message.envelope, scan.verdict.mildest
-    packed, verdict = pack(message.scanned, envelope, scan.facts), msgspec.msgpack.encode(scan.verdict)
+    packed, verdict = (
+        pack(message.scanned, message.digest, envelope, scan.facts),
+        msgspec.msgpack.encode(scan.verdict),
+    )
     summary = {
         "id": scan.id,
         "time": envelope.arrived,

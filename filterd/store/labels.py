@@ -175,7 +175,7 @@ def trim(store: Store, max_size: int) -> None:
 
 def _row(lesson: Lesson) -> dict[str, Any]:
     message, label = lesson.message, lesson.label
-    packed = pack(message.scanned, message.envelope, lesson.facts)
+    packed = pack(message.scanned, message.digest, message.envelope, lesson.facts)
     return {
         "digest": message.digest,
         "reporter": label.user or "",

@@ -10,16 +10,17 @@ from filterd.message import Message
 from filterd.verdict import Facts
 
 MAX_TEXT = 300
-_DECODER = msgspec.msgpack.Decoder(tuple[bytes, Envelope, dict[str, Any]])
+_DECODER = msgspec.msgpack.Decoder(tuple[bytes, bytes, Envelope, dict[str, Any]])
 
 
-def pack(raw: bytes, envelope: Envelope, facts: Facts) -> bytes:
-    return zstandard.compress(msgspec.msgpack.encode((raw, envelope, dict(facts))), 1)
+def pack(raw: bytes, digest: bytes, envelope: Envelope, facts: Facts) -> bytes:
+    """The digest is kept because `raw` may be only the scanned part of a large message."""
+    return zstandard.compress(msgspec.msgpack.encode((raw, digest, envelope, dict(facts))), 1)
 
 
 def unpack(packed: bytes) -> tuple[Message, Facts]:
-    raw, envelope, facts = _DECODER.decode(zstandard.decompress(packed))
-    return Message(raw, envelope), facts
+    raw, digest, envelope, facts = _DECODER.decode(zstandard.decompress(packed))
+    return Message(raw, envelope, digest=digest), facts
 
 
 def column_text(text: str) -> str:
