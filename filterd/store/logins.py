@@ -31,11 +31,15 @@ class Logins:
         return secret
 
     def is_valid(self, kind: Kind, secret: str) -> bool:
+        if not secret:  # so that the login page needs no database
+            return False
         with self._store.transaction() as connection:
             return bool(connection.scalar(select(func.count()).where(self._live(kind, secret))))
 
     def spend(self, kind: Kind, secret: str) -> bool:
         """Makes it invalid. True for just one caller, if it was valid."""
+        if not self.is_valid(kind, secret):  # a stranger's guess must not take the write lock
+            return False
         with self._store.transaction() as connection:
             return bool(connection.execute(logins.delete().where(self._live(kind, secret))).rowcount)
 

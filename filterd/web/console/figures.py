@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from itertools import accumulate
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from typing import NamedTuple
 from filterd.store.statistics import Hour
 from filterd.verdict import JUNK_LINE, Action, CountedVote, Result, Verdict
 
-MAX_MARKED = 200  # different pieces of evidence
+MAX_MARKED = 64  # different pieces of evidence
 
 
 class Column(NamedTuple):
@@ -85,7 +85,7 @@ def evidence(*verdicts: Verdict) -> dict[str, str]:
 
 def marked(text: str, sides: dict[str, str]) -> Iterator[tuple[str, str]]:
     """The text in pieces, each with its side, or with "" if it did not count."""
-    phrases: Sequence[str] = sorted(list(sides)[:MAX_MARKED], key=len, reverse=True)
+    phrases = sorted(list(sides)[:MAX_MARKED], key=len, reverse=True)
     pattern = "|".join(map(_pattern, phrases)) or "(?!)"
     for place, piece in enumerate(re.split(f"({pattern})", text, flags=re.IGNORECASE)):
         yield piece, sides.get(" ".join(piece.lower().split()), "") if place % 2 else ""

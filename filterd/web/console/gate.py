@@ -72,7 +72,7 @@ class Gate:
     async def _admit(self, visit: Visit) -> bool:
         request = visit.request
         session, authorization = request.cookies.get(SESSION, ""), request.headers.get("Authorization", "")
-        if session and await asyncio.to_thread(self.logins.is_valid, "session", session):
+        if await asyncio.to_thread(self.logins.is_valid, "session", session):
             visit.logged_in, visit.csrf = True, hmac.digest(session.encode(), b"csrf", "sha256").hex()
         elif "Password" in request.headers or authorization.lower().startswith("bearer "):
             self.guard.require(request, Right.ADMIN)  # no other site can make a browser send these
@@ -82,7 +82,7 @@ class Gate:
     async def follow_link(self, visit: Visit) -> web.Response:
         """A link cannot be guessed, so it needs no limit, and a guesser cannot lock the admin out."""
         key = visit.request.query.get("key", "")
-        if key and await asyncio.to_thread(self.logins.spend, "link", key):
+        if await asyncio.to_thread(self.logins.spend, "link", key):
             return await self._begin_session(visit)
         if await self._admit(visit):
             return visit.redirect("/")

@@ -62,7 +62,7 @@ def _rows(
             rows.append({**rule, "hits": record.hits, "precision": precision, "wrong": wrong})
     orders = {
         "name": lambda row: row["name"].lower(),
-        "hits": lambda row: (-row["hits"], row["bundled"]),
+        "hits": lambda row: (-row["hits"], row["bundled"], row["state"] != "active"),
         "precision": lambda row: (not row["hits"], row["precision"], -row["hits"]),
     }
     return sorted(rows, key=orders[filters.sort])
