@@ -112,7 +112,8 @@ def delete(store: Store, scan_id: str) -> None:
 
 
 def _addressed(scan: Scan, recipients: tuple[str, ...]) -> dict[str, Any]:
-    packed = pack(scan.message.raw, replace(scan.message.envelope, recipients=recipients), scan.facts)
+    message = scan.message
+    packed = pack(message.raw, message.digest, replace(message.envelope, recipients=recipients), scan.facts)
     return {
         "recipients": "\n".join(map(column_text, recipients)).lower(),
         "size": len(packed),
