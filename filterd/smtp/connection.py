@@ -7,10 +7,13 @@ message line by line.
 
 import asyncio
 import logging
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from contextlib import suppress
 from ssl import SSLContext
+from typing import cast
 
+import aiosmtpd.smtp
 from aiosmtpd.proxy_protocol import ProxyData, get_proxy
 from aiosmtpd.smtp import SMTP, TLSSetupException
 
@@ -20,9 +23,10 @@ from filterd.smtp.spool import Upload
 
 MAX_COMMAND = 4096  # RFC 5321's 512, and room for every extension's parameters
 _VERBS = ("HELO", "EHLO", "STARTTLS", "XFORWARD", "MAIL", "RCPT", "DATA", "RSET", "NOOP", "VRFY", "QUIT")
-_METHODS = [f"smtp_{verb}" for verb in _VERBS]
+_METHODS = {verb: f"smtp_{verb}" for verb in _VERBS}
 
 logging.getLogger("mail.log").setLevel(logging.ERROR)  # it would write a line for each stray command
+aiosmtpd.smtp.sanitized_log = lambda *_: None  # costly even with the log off
 
 
 class _NoHooks:
@@ -30,7 +34,7 @@ class _NoHooks:
         return []
 
 
-class Connection(SMTP):
+class Connection(SMTP, ABC):
     line_length_limit = 32 << 10  # of the stream's buffer: a message's lines may be of any length
 
     def __init__(self, hostname: str, ident: str, tls: SSLContext | None, max_commands: int) -> None:
@@ -40,25 +44,26 @@ class Connection(SMTP):
         super().__init__(
             _NoHooks(), hostname=hostname, ident=ident, tls_context=tls, enable_SMTPUTF8=True, loop=loop
         )
+        self._smtp_methods = {verb: getattr(self, name) for verb, name in _METHODS.items()}
         self.waiting_since: float | None = loop.time()  # None while the client waits for us
         self._unsent = b""
         self._commands, self._max_commands = 0, max_commands
 
     def __dir__(self) -> list[str]:
-        """aiosmtpd searches this for its commands on each connection. AUTH is not among ours."""
-        return _METHODS
+        """aiosmtpd searches this for commands and AUTH methods, slowly, on each connection."""
+        return []
 
+    @abstractmethod
     async def admit(self) -> bool:
         """Whether to greet the client."""
-        raise NotImplementedError
 
+    @abstractmethod
     def release(self) -> None:
         """Called once, at the very end."""
-        raise NotImplementedError
 
+    @abstractmethod
     def worded(self, reply: Reply) -> Reply:
         """The last word on every reply."""
-        raise NotImplementedError
 
     @property
     def is_secure(self) -> bool:
@@ -94,23 +99,25 @@ class Connection(SMTP):
     async def answer(self, reply: Reply, *, grouped: bool = False) -> None:
         """A `grouped` reply may wait for those to the commands that came with it (RFC 2920, 3.2)."""
         self._reset_timeout()
+        if self._commands % 64 == 63:
+            await asyncio.sleep(0)  # a flood of commands must not hold up other clients
         self._unsent += self.worded(reply).encoded()
         self._commands += 1
         if self._commands > self._max_commands:
             self.hang_up(Reply(421, "4.7.0 Too many commands without a message"))
-        elif self._commands % 64 == 0 or not (grouped and b"\n" in self._buffer):
+        elif not (grouped and b"\n" in self._buffer):
             self._flush()
             if self._paused:  # type: ignore[attr-defined]
                 await self._writer.drain()
-            if self._commands % 64 == 0:
-                await asyncio.sleep(0)  # a flood of commands must not hold up other clients
 
     def hang_up(self, reply: Reply | None = None) -> None:
         self._unsent += reply.encoded() if reply else b""
         self._flush()
         if self.transport:
-            unread = self._writer.transport.get_write_buffer_size()  # closing would wait for a deaf client
-            (self._writer.transport.abort if unread else self.transport.close)()
+            self.transport.close()
+            # Wait neither for a deaf client to read, nor for a silent one to end TLS.
+            plain = cast(asyncio.Transport, self._original_transport or self.transport)
+            (plain.abort if plain.get_write_buffer_size() else plain.close)()
         self.transport = None  # which ends aiosmtpd's loop
 
     @property
@@ -129,6 +136,7 @@ class Connection(SMTP):
                     await super()._handle_client()
         finally:
             self.release()
+            self._smtp_methods = {}  # a cycle that would wait for the garbage collector
             self.hang_up()
 
     async def handle_exception(self, error: Exception) -> str:

@@ -40,7 +40,7 @@ class DataReader:
 
 
 def with_crlf(text: bytes) -> bytes:
-    if text.count(b"\r\n") == text.count(b"\r") == text.count(b"\n"):
+    if text.replace(b"\r", b"").replace(b"\n", b"\r\n") == text:  # the fastest test
         return text
     return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n").replace(b"\n", b"\r\n")
 

@@ -1,12 +1,11 @@
 """The SMTP door: the listeners "smtp" and "submission", from their start to their last message."""
 
 import asyncio
-import resource
 import socket
 import ssl
 from collections import Counter
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from functools import lru_cache, partial
 from weakref import WeakKeyDictionary
 
@@ -35,9 +34,6 @@ def prepare(config: Config, name: str) -> None:
     _certificates[config.smtp] = tls.server_context(config.smtp)
     if isinstance(hop := open_hop(config), Maildir):
         hop.make()
-    with suppress(ValueError, OSError):  # the usual 1,024 files are fewer than max_connections
-        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def describe(config: Config, name: str, endpoint: Endpoint) -> list[str]:

@@ -1,6 +1,7 @@
 """The next hop that the config names, for the door and for anyone else with a message to send."""
 
 from contextlib import closing
+from itertools import cycle
 from pathlib import Path
 
 from xxhash import xxh32_hexdigest
@@ -13,6 +14,14 @@ from filterd.smtp.maildir import Maildir
 from filterd.smtp.paths import MailPath
 from filterd.smtp.relay import Relay
 from filterd.smtp.replies import HopError
+
+
+class Refused(FilterdError):
+    """The hop did not take a message for the `waiting` recipients. All others have it."""
+
+    def __init__(self, text: str, waiting: tuple[str, ...]) -> None:
+        super().__init__(text)
+        self.waiting = waiting
 
 
 def own_mark(config: Config) -> str:
@@ -29,20 +38,23 @@ def open_hop(config: Config) -> Relay | Maildir:
 
 async def deliver(config: Config, raw: bytes, envelope: Envelope) -> None:
     """Returns once the hop has taken `raw`, as it is, for every recipient. Else raises FilterdError."""
-    addresses = (envelope.sender or "", *envelope.recipients)
-    paths = [MailPath.parse("TO", f"TO:<{address}>") for address in addresses]
-    sender, *recipients = [MailPath(path.written) if path else MailPath("") for path in paths]
-    if not recipients or [path.written for path in (sender, *recipients)] != list(addresses):
-        raise FilterdError("the message has no recipient, or an address that SMTP cannot carry")
-    needs = {"BODY=8BITMIME": not raw.isascii(), "SMTPUTF8": not "".join(addresses).isascii()}
+    if not envelope.recipients:
+        raise FilterdError("the message has no recipient")
+    sender, *recipients = map(_path, (envelope.sender or "", *envelope.recipients))
+    ascii_only = all(path.written.isascii() for path in (sender, *recipients))
+    needs = {"BODY=8BITMIME": not raw.isascii(), "SMTPUTF8": not ascii_only}
     sender = sender._replace(parameters=tuple(name for name, needed in needs.items() if needed))
     try:
         with closing(open_hop(config)) as hop, closing(hop.begin(sender, {})) as onward:
-            replies = await onward.send(recipients, [with_crlf(raw)], junk=False)
+            answers = {recipient: await onward.add(recipient) for recipient in dict.fromkeys(recipients)}
+            if accepted := [recipient for recipient, reply in answers.items() if reply.ok]:
+                replies = await onward.send(accepted, [with_crlf(raw)], junk=False)
+                answers.update(zip(accepted, cycle(replies)))  # only LMTP answers for each
     except HopError as error:
         raise TemporaryError(f"{config.smtp.deliver}: {error}") from None
-    if refusal := next((reply for reply in replies if not reply.ok), None):
-        raise FilterdError(f"{config.smtp.deliver} refused the message: {refusal}")
+    if refusals := {recipient.written: reply for recipient, reply in answers.items() if not reply.ok}:
+        recipient, reply = next(iter(refusals.items()))
+        raise Refused(f"{config.smtp.deliver} refused the message for {recipient}: {reply}", tuple(refusals))
 
 
 async def probe(config: Config) -> str:
@@ -51,3 +63,9 @@ async def probe(config: Config) -> str:
         return f"{config.smtp.deliver} {await open_hop(config).probe()}"
     except HopError as error:
         raise TemporaryError(f"{config.smtp.deliver}: {error}") from None
+
+
+def _path(address: str) -> MailPath:
+    if MailPath.parse("TO", f"TO:<{address}>") != MailPath(address):
+        raise FilterdError(f"SMTP cannot carry the address {address!r}")
+    return MailPath(address)

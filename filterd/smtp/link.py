@@ -1,9 +1,10 @@
 """One connection to an SMTP or LMTP server. On any doubt it closes itself and raises HopError."""
 
 import asyncio
+import os
 import ssl
+import time
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 
 from filterd.settings import Endpoint
 from filterd.smtp.data import on_the_wire
@@ -14,15 +15,15 @@ TICK = 0.25  # how often the deadline is looked at: a timer for each command wou
 
 class Link(asyncio.Protocol):
     def __init__(self, deadline: float) -> None:
-        self.deadline = deadline  # on the loop's clock; a link that is not in use just closes then
+        self.deadline = deadline  # by time.monotonic; a link that is not in use just closes then
         self.extensions: dict[str, list[str]] = {}
-        self.in_transaction = False
+        self.in_transaction = self.had_refusal = False
         self.failure: str | None = None
         self._loop = asyncio.get_running_loop()
         self._reader = ReplyReader()
         self._replies: list[Reply] = []
         self._expected = 1  # the greeting
-        self._congested = False
+        self._congested = self._in_text = False
         self._waiter: asyncio.Future[None] | None = None
         self._transport: asyncio.Transport
 
@@ -30,18 +31,19 @@ class Link(asyncio.Protocol):
     async def connect(cls, endpoint: Endpoint, deadline: float) -> "Link":
         link, loop = cls(deadline), asyncio.get_running_loop()
         try:
-            async with asyncio.timeout_at(deadline):
+            async with asyncio.timeout(deadline - time.monotonic()):
                 if endpoint.path:
                     await loop.create_unix_connection(lambda: link, endpoint.path)
                 else:
                     await loop.create_connection(lambda: link, endpoint.host, endpoint.port)
         except OSError as error:
-            raise HopError(f"cannot connect: {error.strerror or str(error) or 'timed out'}") from None
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
+            raise HopError(f"cannot connect: {str(cause) or 'timed out'}") from None
         return link
 
     async def start_tls(self, context: ssl.SSLContext, host: str) -> None:
         try:
-            async with asyncio.timeout_at(self.deadline):
+            async with asyncio.timeout(self.deadline - time.monotonic()):
                 secured = await self._loop.start_tls(
                     self._transport, self, context, server_hostname=host or None
                 )
@@ -58,6 +60,7 @@ class Link(asyncio.Protocol):
 
     async def send_text(self, parts: Iterable[bytes | memoryview], replies: int) -> list[Reply]:
         for piece, is_last in on_the_wire(parts):
+            self._in_text = not is_last
             self._write(piece, replies if is_last else 0)
             if not is_last:
                 await asyncio.sleep(0)
@@ -74,19 +77,20 @@ class Link(asyncio.Protocol):
     @property
     def is_idle(self) -> bool:
         """Whether it is open, and every command has had its answer."""
-        return not (self.failure or self._expected)
+        return not (self.failure or self._expected or self._in_text or self._transport.is_closing())
 
     def quit(self) -> None:
         if self.is_idle:
-            with suppress(HopError):
-                self._write(b"QUIT\r\n", 1)
+            self.failure = "closed"
+            self._transport.write(b"QUIT\r\n")
+            self._transport.close()
         self.fail("closed")
 
     def fail(self, cause: str) -> HopError:
         """Closes at once. A server discards a message whose final dot it has not seen."""
         if not self.failure:
             self.failure = cause
-            (self._transport.close if cause == "closed" else self._transport.abort)()
+            self._transport.abort()
             self._wake()
         return HopError(self.failure)
 
@@ -107,7 +111,7 @@ class Link(asyncio.Protocol):
             self._waiter.set_result(None)
 
     def _watch(self) -> None:
-        if self._loop.time() < self.deadline and not self.failure:
+        if time.monotonic() < self.deadline and not self.failure:
             self._loop.call_later(TICK, self._watch)
         elif self._waiter and not self._waiter.done():
             self.fail("it did not answer in time")

@@ -1,8 +1,7 @@
 """Passes mail to an SMTP or LMTP (RFC 2033) next hop, over connections that are kept for the next message."""
 
-import asyncio
-import math
 import ssl
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -14,6 +13,7 @@ from filterd.smtp.paths import MailPath
 from filterd.smtp.replies import HopError, Reply
 
 KEEP_SECONDS = 2.0  # an open connection holds one of the next hop's processes
+WAIT_SECONDS = 30.0  # for a slow client; then the hop is let go, and asked again when the message is here
 MAX_KEPT = 20
 PROBE_SECONDS = 2.0
 _ABOUT_US = {421, 500, 502, 503, 530}  # replies that fault our session with the hop, and not the message
@@ -54,7 +54,8 @@ class Relay:
         return self._kept.pop() if self._kept else None
 
     def keep(self, link: Link) -> None:
-        if link.is_idle and len(self._kept) < MAX_KEPT:
+        # Postfix slows down and then drops a session with many errors, which would hit the next sender.
+        if link.is_idle and not link.had_refusal and len(self._kept) < MAX_KEPT:
             link.deadline = _in(KEEP_SECONDS)
             self._kept.append(link)
         else:
@@ -97,17 +98,17 @@ class Relaying:
     def __init__(self, relay: Relay, sender: MailPath, origin: Origin) -> None:
         self._relay, self._sender, self._origin = relay, sender, origin
         self._link: Link | None = None
-        self._accepted: list[MailPath] = []  # in the open transaction
+        self._accepted: list[MailPath] | None = None  # in the open transaction, if there is one
 
     async def add(self, recipient: MailPath) -> Reply:
         """The hop's answer to this recipient, or its refusal of the sender."""
         deadline, link = _in(self._relay.settings.deliver_timeout), self._link
-        if link and link.is_idle and self._accepted:
+        if link and link.is_idle and self._accepted is not None:
             link.deadline = deadline
             (reply,) = await self._ask(link, [], [recipient])
         else:
             link, (reply,) = await self._open([recipient], deadline)
-        link.deadline = math.inf  # the client sets the pace now
+        link.deadline = _in(WAIT_SECONDS)
         return reply
 
     async def send(
@@ -119,7 +120,7 @@ class Relaying:
             link, replies = await self._open(recipients, deadline)
             if refusal := next((reply for reply in replies if not reply.ok), None):
                 raise HopError(f"it refused the envelope: {refusal}")
-        link.deadline, self._accepted = deadline, []
+        link.deadline, self._accepted = deadline, None
         (reply,) = await link.ask([b"DATA\r\n"])
         if reply.code != 354:
             return [_checked(link, reply, positive=())]
@@ -130,7 +131,7 @@ class Relaying:
     def close(self) -> None:
         if self._link:
             self._relay.keep(self._link)
-        self._link, self._accepted = None, []
+        self._link, self._accepted = None, None
 
     async def _open(self, recipients: list[MailPath], deadline: float) -> tuple[Link, list[Reply]]:
         self.close()
@@ -143,7 +144,7 @@ class Relaying:
         return link, await self._start(link, recipients, deadline)
 
     async def _start(self, link: Link, recipients: list[MailPath], deadline: float) -> list[Reply]:
-        self._link, self._accepted, link.deadline = link, [], deadline
+        self._link, link.deadline = link, deadline
         if not _fits(self._sender, link):
             return [_NO_UTF8] * len(recipients)
         if link.in_transaction and not (await link.ask([b"RSET\r\n"]))[0].ok:
@@ -162,12 +163,13 @@ class Relaying:
         if opening and not (to_sender := _checked(link, replies[len(opening) - 1], positive=(250,))).ok:
             return [to_sender] * len(recipients)
         replies = [_checked(link, reply, positive=(250, 251, 252)) for reply in replies[len(opening) :]]
-        self._accepted += [to for to, reply in zip(recipients, replies, strict=True) if reply.ok]
+        accepted = [to for to, reply in zip(recipients, replies, strict=True) if reply.ok]
+        self._accepted = (self._accepted or []) + accepted
         return replies
 
 
 def _in(seconds: float) -> float:
-    return asyncio.get_running_loop().time() + seconds
+    return time.monotonic() + seconds
 
 
 def _fits(path: MailPath, link: Link) -> bool:
@@ -177,4 +179,5 @@ def _fits(path: MailPath, link: Link) -> bool:
 def _checked(link: Link, reply: Reply, positive: tuple[int, ...]) -> Reply:
     if reply.code in _ABOUT_US or (reply.code < 400 and reply.code not in positive):
         raise link.fail(f"it answered {reply}")
+    link.had_refusal |= not reply.ok
     return reply

@@ -1,6 +1,7 @@
 """SMTP replies: reading the next hop's, and writing ours. Pure."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from filterd.errors import TemporaryError
@@ -23,6 +24,7 @@ class Reply(NamedTuple):
     def ok(self) -> bool:
         return self.code < 300
 
+    @lru_cache(maxsize=64)  # noqa: B019  (a few replies make up nearly all)
     def encoded(self) -> bytes:
         """Whatever the text holds, it stays one reply, in lines that fit RFC 5321, 4.5.3.1.5."""
         *first, last = _UNPRINTABLE.sub("?", self.text).split("\n")

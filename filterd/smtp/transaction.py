@@ -164,5 +164,5 @@ class Transaction:
 
 
 def _loops(raw: bytes) -> bool:
-    lines = _RECEIVED.finditer(raw, *head_span(raw))
-    return any(islice(lines, MAX_HOPS, None))
+    start, end = head_span(raw)
+    return any(islice(_RECEIVED.finditer(b"\n" + raw[start:end]), MAX_HOPS, None))
