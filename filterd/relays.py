@@ -18,7 +18,7 @@ _MAILBOX = re.compile(r'<(?:"(?:[^"\\]|\\.)*+")?[^<>\s]*+>')
 _TOKEN = re.compile(r"\((?:[^()]|\([^()]*+\))*+\)|[^\s(]+")
 _LITERAL = r"\[(?:IPv6:)?(?P<ip>[\da-f:.]+)](?::\d+)?"
 _CLIENTS = (
-    re.compile(rf"\((?:(?:\S*@)?(?P<name>[^\s@]*) +)?{_LITERAL}(?: .*)?\)", re.I),  # Postfix, Sendmail, Exim
+    re.compile(rf"\((?:[^\s=]*@)?(?:(?P<name>[^\s@=]*) +)?{_LITERAL}(?: .*)?\)", re.I),  # Postfix, Sendmail, Exim
     re.compile(r"\((?P<ip>[\da-f]*[:.][\da-f:.]+)\)", re.I),  # Exchange
 )
 _UNNAMED_CLIENT = re.compile(_LITERAL, re.I)  # Exim: from [192.0.2.1] (helo=name)

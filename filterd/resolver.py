@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from filterd.stub_resolver import StubResolver
 
 RecordType = Literal["A", "AAAA", "MX", "PTR", "TXT"]
+_Question = tuple[str, RecordType]
 CACHE_BYTES = 16 << 20
 MAX_TTL = 3600
 FAILURE_TTL = 2  # RFC 9520, 3.2
@@ -33,21 +34,24 @@ class _Entry(NamedTuple):
     size: int
 
 
+def _question(name: str, kind: RecordType) -> _Question:
+    return name.lower().removesuffix("."), kind
+
+
 class Resolver:
     def __init__(self, settings: DnsSettings) -> None:
         self.settings = settings
-        self._cache: OrderedDict[tuple[str, RecordType], _Entry] = OrderedDict()
+        self._cache: OrderedDict[_Question, _Entry] = OrderedDict()
         self._cached_bytes = 0
-        self._asking: dict[tuple[str, RecordType], asyncio.Task[_Entry]] = {}
+        self._asking: dict[_Question, asyncio.Task[_Entry]] = {}
 
     async def lookup(self, name: str, kind: RecordType = "A") -> tuple[str, ...]:
         """The records as text: none if the name has none, does not exist or is malformed. Raises DnsError.
 
         A TXT record's strings are joined. MX and PTR give host names, MX by preference.
         """
-        question = name.lower().removesuffix("."), kind
-        entry = self._cache.get(question)
-        if not entry or entry.expires <= time.monotonic():
+        question = _question(name, kind)
+        if not (entry := self._fresh(question)):
             if question not in self._asking:
                 self._asking[question] = asyncio.create_task(self._ask(question))
             # A caller that gives up must not take the answer from the others.
@@ -55,6 +59,11 @@ class Resolver:
         if isinstance(entry.outcome, DnsError):
             raise type(entry.outcome)(*entry.outcome.args)
         return entry.outcome
+
+    def cached(self, name: str, kind: RecordType = "A") -> tuple[str, ...] | None:
+        """What `lookup` would give without waiting, or None. For code that cannot await."""
+        entry = self._fresh(_question(name, kind))
+        return entry.outcome if entry and isinstance(entry.outcome, tuple) else None
 
     async def query(self, name: str, kind: RecordType) -> tuple[Sequence[str], float]:
         """The one step that uses the network: the records, and for how many seconds they hold."""
@@ -66,7 +75,11 @@ class Resolver:
 
         return StubResolver(self.settings)
 
-    async def _ask(self, question: tuple[str, RecordType]) -> _Entry:
+    def _fresh(self, question: _Question) -> _Entry | None:
+        entry = self._cache.get(question)
+        return entry if entry and entry.expires > time.monotonic() else None
+
+    async def _ask(self, question: _Question) -> _Entry:
         outcome: tuple[str, ...] | DnsError
         try:
             records, ttl = await self.query(*question)
@@ -80,7 +93,7 @@ class Resolver:
         self._remember(question, entry)
         return entry
 
-    def _remember(self, question: tuple[str, RecordType], entry: _Entry) -> None:
+    def _remember(self, question: _Question, entry: _Entry) -> None:
         if expired := self._cache.pop(question, None):
             self._cached_bytes -= expired.size
         self._cache[question] = entry

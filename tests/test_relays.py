@@ -50,6 +50,8 @@ def test_the_walk_ends_where_mail_began_or_a_line_is_unreadable(line):
         ("from h (jo@a.example [192.0.2.7] (may be forged)) by mx (8.17/8.17)", "a.example", "h"),
         ("from a.example ([192.0.2.7]:4711 helo=h) by mx with esmtps (Exim 4.96)", "a.example", "h"),
         ("from [192.0.2.7] (helo=[10.0.0.1]) by mx with esmtp", None, "[10.0.0.1]"),
+        ("from h (IDENT:jo@[192.0.2.7]) by mx", None, "h"),
+        ("from [192.0.2.7] (helo=a@[10.0.0.1]) by mx", None, "a@[10.0.0.1]"),
         ("from h (192.0.2.7) by mx (10.0.0.1) with Microsoft SMTP Server", None, "h"),
         ("from h (a.example. [IPv6:::ffff:192.0.2.7]) by mx", "a.example", "h"),
         ("from [10.0.0.1] (unknown [192.0.2.7]) by mx", None, "[10.0.0.1]"),

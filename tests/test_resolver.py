@@ -58,6 +58,7 @@ async def test_answers_and_absences_are_kept_for_their_ttl(server, name, ttl, qu
     resolver = resolver_for(server.port)
     assert await resolver.lookup(name) == await resolver.lookup(name.upper())
     assert len(server.asked) == questions
+    assert (resolver.cached(name) is None) == (ttl == 0)
 
 
 async def test_a_question_is_shared_and_outlives_a_caller(server):

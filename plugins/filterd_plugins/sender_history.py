@@ -124,6 +124,8 @@ def _recipient_domains(message: Message) -> set[str]:
     """Names are kept by domain, so that one customer's staff are not another's colleagues."""
     if recipients := message.envelope.recipients:
         return {registered_domain(recipient.rpartition("@")[2]) for recipient in recipients[:MAX_DOMAINS]}
+    if message.header("list-id"):  # To names the list, not a reader
+        return set()
     return {mailbox.registered_domain for mailbox in message.to[:MAX_DOMAINS]}
 
 

@@ -67,9 +67,10 @@ def test_who_may_use_a_colleagues_name(history):
 def test_who_is_no_colleague(history):
     history.learn(FRIEND, Cc="Customer Service <help@example.org>, Chief <c@example.org>")
     history.learn(FRIEND, Cc="Planted Name <p@example.org>", source=Source.CONFIDENT)
+    history.learn("Listed Name <l@example.org>", List_Id="<talk.example.org>")
     history.learn("Forged Name <f@example.org>", FORGED)
     history.learn("Spam Name <s@example.org>", spam=True)
-    for name in ("Jo Friend", "Customer Service", "Chief", "Planted Name", "Forged Name", "Spam Name"):
+    for name in ("Jo Friend", "Customer Service", "Chief", "Planted Name", "Listed Name", "Forged Name", "Spam Name"):
         assert history.score(f"{name} <x@free.example>") is None
 
 

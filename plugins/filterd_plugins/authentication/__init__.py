@@ -86,7 +86,7 @@ async def gather(
 @hook
 def conclude(facts: Facts, state: str) -> list[Header]:
     value = f"{state}; {facts.get('authentication_results', 'none')}"
-    return [Header(HEADER, value, replaces=lambda incoming: authserv_id(incoming) == state)]
+    return [Header(HEADER, value, replaces=lambda incoming: authserv_id(incoming) in (state, ""))]
 
 
 @hook

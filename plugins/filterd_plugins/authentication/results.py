@@ -13,6 +13,7 @@ _IDENTITIES = {
 }
 _PIECE = re.compile(r'\\.|"(?:[^"\\]|\\.)*+"|[^\\"();]+|.', re.DOTALL)
 _PAIR = re.compile(r'(?<![\w.-])([\w.-]++)(?:\s*+/\s*+\d++)?\s*+=\s*+((?:"(?:[^"\\]|\\.)*+"|[^\s"])*+)')
+_AUTHSERV_ID = re.compile(r'(?:\s|\([^()\\]*+\))*+"?([^\s;()"]+)')
 _HOST = re.compile(r"[\w.-]{1,253}", re.ASCII)
 
 
@@ -41,9 +42,9 @@ def format_results(checks: Iterable[Check]) -> str:
 
 
 def authserv_id(value: str) -> str:
-    """Who claims to have written the header."""
-    words = _clauses(value)[0].replace('"', " ").replace("\\", "").split()
-    return words[0].lower().rstrip(".") if words else ""
+    """Who claims to have written the header. Empty if that is missing, or buried in comments."""
+    name = _AUTHSERV_ID.match(value)
+    return name[1].replace("\\", "").lower().rstrip(".") if name else ""
 
 
 def parse_results(value: str) -> list[Check]:

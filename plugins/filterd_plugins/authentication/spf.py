@@ -17,11 +17,14 @@ class _Unanswered(Exception):
 
 
 class _Evaluation(spf.query):  # type: ignore[misc]
-    def __init__(self, ip: str, sender: str, helo: str, answers: Answers) -> None:
+    def __init__(self, ip: str, sender: str, helo: str, resolver: Resolver, answers: Answers) -> None:
         super().__init__(ip, sender, helo)
-        self.answers = answers
+        self.resolver, self.answers = resolver, answers
 
     def need(self, *questions: Question) -> None:
+        for question in questions:
+            if question not in self.answers and (records := self.resolver.cached(*question)) is not None:
+                self.answers[question] = records
         if missing := [question for question in questions if question not in self.answers]:
             raise _Unanswered(*missing)
 
@@ -82,9 +85,9 @@ async def check_host(resolver: Resolver, ip: str, sender: str, helo: str) -> str
 
     while True:
         try:
-            return str(_Evaluation(ip, sender, helo, answers).check()[0])
+            return str(_Evaluation(ip, sender, helo, resolver, answers).check()[0])
         except _Unanswered as unanswered:
             questions = unanswered.args
         except (spf.PermError, ValueError, LookupError, TypeError, AssertionError):
             return "permerror"  # pyspf trips over some malformed macros
-        await (ask(*questions) if len(questions) == 1 else asyncio.gather(*map(ask, questions)))
+        await asyncio.gather(*map(ask, questions))

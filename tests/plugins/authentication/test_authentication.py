@@ -142,7 +142,7 @@ def test_comments_and_quotes_hide_no_result():
 @given(st.text(alphabet='ab ();"\\=.@'))
 def test_any_header_can_be_read(value):
     assert parse_results(value) == []
-    assert ";" not in authserv_id(value) or '"' in value or "\\" in value
+    assert ";" not in authserv_id(value)
 
 
 def test_dead_dns_is_a_temperror_inside_the_deadline_and_worsens_no_verdict(online, zone):
