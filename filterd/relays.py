@@ -18,11 +18,13 @@ _MAILBOX = re.compile(r'<(?:"(?:[^"\\]|\\.)*+")?[^<>\s]*+>')
 _TOKEN = re.compile(r"\((?:[^()]|\([^()]*+\))*+\)|[^\s(]+")
 _LITERAL = r"\[(?:IPv6:)?(?P<ip>[\da-f:.]+)](?::\d+)?"
 _CLIENTS = (
-    re.compile(rf"\((?:[^\s=]*@)?(?:(?P<name>[^\s@=]*) +)?{_LITERAL}(?: .*)?\)", re.I),  # Postfix, Sendmail, Exim
+    re.compile(
+        rf"\((?:[^\s=]*@)?(?:(?P<name>[^\s@=]*)\s+)?{_LITERAL}(?:\s.*)?\)", re.I
+    ),  # Postfix, Sendmail, Exim
     re.compile(r"\((?P<ip>[\da-f]*[:.][\da-f:.]+)\)", re.I),  # Exchange
 )
 _UNNAMED_CLIENT = re.compile(_LITERAL, re.I)  # Exim: from [192.0.2.1] (helo=name)
-_HELO = re.compile(r"[( ]helo[= ]([^\s)]+)", re.I)
+_HELO = re.compile(r"[(\s]helo[= ]([^\s)]+)", re.I)
 _WITH_LOGIN = re.compile(r"(?:e|utf8)smtps?a;?", re.I)  # RFC 3848
 
 

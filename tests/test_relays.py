@@ -46,7 +46,7 @@ def test_the_walk_ends_where_mail_began_or_a_line_is_unreadable(line):
 @pytest.mark.parametrize(
     ("line", "name", "helo"),
     [
-        ("from h (unknown [192.0.2.7]) by mx", None, "h"),
+        ("from h (unknown\t[192.0.2.7]) by mx", None, "h"),
         ("from h (jo@a.example [192.0.2.7] (may be forged)) by mx (8.17/8.17)", "a.example", "h"),
         ("from a.example ([192.0.2.7]:4711 helo=h) by mx with esmtps (Exim 4.96)", "a.example", "h"),
         ("from [192.0.2.7] (helo=[10.0.0.1]) by mx with esmtp", None, "[10.0.0.1]"),

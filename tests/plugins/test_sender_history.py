@@ -70,7 +70,15 @@ def test_who_is_no_colleague(history):
     history.learn("Listed Name <l@example.org>", List_Id="<talk.example.org>")
     history.learn("Forged Name <f@example.org>", FORGED)
     history.learn("Spam Name <s@example.org>", spam=True)
-    for name in ("Jo Friend", "Customer Service", "Chief", "Planted Name", "Listed Name", "Forged Name", "Spam Name"):
+    for name in (
+        "Jo Friend",
+        "Customer Service",
+        "Chief",
+        "Planted Name",
+        "Listed Name",
+        "Forged Name",
+        "Spam Name",
+    ):
         assert history.score(f"{name} <x@free.example>") is None
 
 
