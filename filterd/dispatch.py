@@ -24,6 +24,7 @@ from filterd.verdict import Header, Vote
 from filterd.watch import OFF_LOOP_THREADS, Board, Notes
 
 log = logging.getLogger("filterd")
+READ_DEADLINE = 60.0  # several of the largest messages may be waiting their turn
 
 
 def _list_of(kind: type) -> Callable[[Any], list[Any]]:
@@ -66,6 +67,7 @@ class Call(NamedTuple):
     function: Callable[..., Any]
     arguments: tuple[str, ...]
     is_async: bool
+    deadline: float
 
 
 class Answer(NamedTuple):
@@ -82,13 +84,14 @@ class Dispatcher:
                 number,
                 plugin,
                 hook,
-                f,
-                tuple(inspect.signature(f).parameters),
-                inspect.iscoroutinefunction(f),
+                function,
+                tuple(inspect.signature(function).parameters),
+                inspect.iscoroutinefunction(function),
+                READ_DEADLINE if hook == "read" else deadline,
             )
-            for number, (plugin, hook, f) in enumerate(hooks)
+            for number, (plugin, hook, function) in enumerate(hooks)
         ]
-        self.deadline, self.board, self.notes = deadline, Board(len(self.calls)), Notes()
+        self.board, self.notes = Board(len(self.calls)), Notes()
         self.seconds = [0.0] * len(self.calls)
         self._thread = threading.local()
 
@@ -118,10 +121,10 @@ class Dispatcher:
         self, waiting: "dict[asyncio.Future[Any], tuple[Call, int]]", context: Context, answers: list[Answer]
     ) -> None:
         try:
-            await asyncio.wait(waiting, timeout=self.deadline)
+            await asyncio.wait(waiting, timeout=max(call.deadline for call, _ in waiting.values()))
             for future, (call, place) in waiting.items():
                 answered = future.done() and not future.cancelled()
-                outcome = future.result() if answered else FilterdError(f"no answer in {self.deadline:g} s")
+                outcome = future.result() if answered else FilterdError(f"no answer in {call.deadline:g} s")
                 answers[place] = answers[place]._replace(value=self._settle(call, context, outcome))
         finally:
             for future in waiting:
@@ -131,10 +134,14 @@ class Dispatcher:
         if not isinstance(outcome, BaseException):
             self.board.succeeded(call.number)
             return outcome
-        self.board.failed(call.number)
+        self.count_failure(call)
         cause = context.failures[call.plugin.name] = describe(outcome)
         log.error("plugin %s failed in %s: %s", call.plugin.name, call.hook, cause)
         return None
+
+    def count_failure(self, call: Call) -> None:
+        if call.hook != "read":  # to rest the reader would let all mail pass
+            self.board.failed(call.number)
 
     def _start(self, call: Call, context: Context, user: str | None) -> "asyncio.Future[Any]":
         if call.is_async:

@@ -16,7 +16,7 @@ from filterd.learning.model import LIVE, LiveModel, progress_of
 from filterd.message import Message
 from filterd.pipeline import Pipeline
 from filterd.relays import with_real_client
-from filterd.scan import Scan
+from filterd.scan import Scan, id_at
 from filterd.state import DATABASE
 from filterd.verdict import Facts, Result
 
@@ -82,7 +82,15 @@ class Site:
         from filterd.store import history
 
         messages = [Message(raw) for raw, _ in reports]
-        kept = history.by_digest(self.store, [message.digest for message in messages])
+        digests = [message.digest for message in messages]
+        kept = history.by_digest(self.store, digests)
+        recent = id_at(time.time() - 2 * HISTORY_DELAY), id_at(time.time() + 1)
+        if any(
+            m.digest not in kept and recent[0] < (m.header("x-filterd-id") or "") < recent[1]
+            for m in messages
+        ):
+            time.sleep(2 * HISTORY_DELAY)  # it is still on its way there
+            kept = history.by_digest(self.store, digests)
         return [
             Lesson(scan.message, scan.facts, label, scan.id)
             if (scan := kept.get(message.digest))
@@ -103,7 +111,7 @@ class Site:
         """Returns once the label is durable and every worker of this node uses it."""
         user = lesson.label.user
         envelope = replace(lesson.message.envelope, recipients=(user,) if user else ())
-        as_theirs = Message(lesson.message.scanned, envelope)
+        as_theirs = Message(lesson.message.scanned, envelope, digest=lesson.message.digest)
         before = await self.rescan(as_theirs, lesson.facts)
         changes, position = await asyncio.to_thread(self.log, [lesson])
         await self.reach(position)
@@ -167,6 +175,11 @@ class Site:
         from filterd.learning.learner import Learner
 
         learner = Learner(self.pipeline, self.store)
-        while await learner.step():
-            progress(learner.building.applied if learner.building else 0)
+        try:
+            while await learner.step():
+                progress(learner.applied)
+                await asyncio.sleep(0)  # Ctrl-C lands here, between lessons
+        except asyncio.CancelledError:
+            learner.snapshot()
+            raise
         learner.snapshot()

@@ -6,8 +6,7 @@ hangs, and bars that plugin from that message. The same memory rests a hook that
 
 import mmap
 import time
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 OFF_LOOP_THREADS = 4
 LANES = 1 + OFF_LOOP_THREADS  # lane 0 is the event loop
@@ -53,6 +52,13 @@ class Board:
         self._bar_count[0] += 1
 
 
+class Work(NamedTuple):
+    lane: int
+    call: int
+    message_key: int
+    seconds: float
+
+
 class Notes:
     """What one process is doing. Make it before forking that process."""
 
@@ -76,8 +82,9 @@ class Notes:
         since, self._since[lane] = self._since[lane], 0
         return time.monotonic() - float(since)
 
-    def busy(self, longer_than: float = 0) -> Iterator[tuple[int, int]]:
-        """The call and the message key of each lane that is inside a plugin."""
-        for lane, since in enumerate(self._since.tolist()):
-            if since and time.monotonic() - since >= longer_than:
-                yield self._call[lane], self._message[lane]
+    def busy(self) -> list[Work]:
+        """The lanes that are inside a plugin."""
+        now, lanes = time.monotonic(), enumerate(self._since.tolist())
+        return [
+            Work(lane, self._call[lane], self._message[lane], now - since) for lane, since in lanes if since
+        ]

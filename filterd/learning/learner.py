@@ -19,6 +19,8 @@ from filterd.store import labels
 from filterd.store.database import Store
 
 BATCH = 50
+SNAPSHOT_SECONDS = 300
+CATCHING_UP_SECONDS = 10  # between snapshots, so that an interrupted import resumes
 QUICK_REBUILD = 500  # so few labels are replayed before a changed one is acknowledged
 LAZY_REBUILD_SECONDS = 3600  # in a longer log a changed label acts at once, and the old one goes this soon
 
@@ -41,7 +43,7 @@ class Learner:
         self.live: Model | None = None
         self.building = Model.from_snapshot(self.folder / SNAPSHOT, pipeline.layout)
         self._saved = (self.building.applied, self.building.revision) if self.building else None
-        self._built_at = time.monotonic()
+        self._built_at = self._saved_at = time.monotonic()
 
     async def step(self) -> bool:
         """Learns one batch. False once the live model is current."""
@@ -51,6 +53,8 @@ class Learner:
         if self.building and not await self._learn_batch(self.building):
             self.live, self.building = self.building.publish(self.folder / LIVE), None
             self._built_at = time.monotonic()
+            self.snapshot()
+        elif time.monotonic() - self._saved_at > (SNAPSHOT_SECONDS if self.live else CATCHING_UP_SECONDS):
             self.snapshot()
         return busy or bool(self.building)
 
@@ -78,7 +82,13 @@ class Learner:
             model.applied = number
         return bool(batch)
 
+    @property
+    def applied(self) -> int:
+        newest = self.building or self.live
+        return newest.applied if newest else 0
+
     def snapshot(self) -> None:
-        if self.live and self._saved != (self.live.applied, self.live.revision):
-            self.live.save(self.folder / SNAPSHOT)
-            self._saved = self.live.applied, self.live.revision
+        model, self._saved_at = self.live or self.building, time.monotonic()
+        if model and self._saved != (model.applied, model.revision):
+            model.save(self.folder / SNAPSHOT)
+            self._saved = model.applied, model.revision

@@ -13,8 +13,6 @@ from filterd.server.child import until_stopped
 from filterd.store import housekeeping
 from filterd.store.database import Store
 
-SNAPSHOT_SECONDS = 300
-
 
 async def learn(pipeline: Pipeline, supervisor: int) -> None:
     stopping, rung = asyncio.Event(), asyncio.Event()
@@ -35,15 +33,12 @@ async def learn(pipeline: Pipeline, supervisor: int) -> None:
 async def _follow(learner: Learner, stopping: asyncio.Event, rung: asyncio.Event) -> None:
     bell.listen(learner.folder, rung)
     tidying = asyncio.create_task(_keep_house(learner, rung))
-    saved_at, trouble = time.monotonic(), None
+    trouble = None
     while not stopping.is_set():
         rung.clear()
         busy = False
         try:
             busy = await learner.step()
-            if time.monotonic() - saved_at > SNAPSHOT_SECONDS:
-                saved_at = time.monotonic()
-                learner.snapshot()
             trouble = None
         except (FilterdError, OSError) as error:
             if trouble != str(error):

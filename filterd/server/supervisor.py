@@ -27,9 +27,9 @@ from filterd.server import learner, sockets, worker
 from filterd.server.child import STOP_PATIENTLY, TICK
 from filterd.server.preparation import prepare
 from filterd.settings import Endpoint
-from filterd.watch import Notes
+from filterd.watch import Notes, Work
 
-START_SECONDS = 60
+SILENT_SECONDS = 60
 DRAIN_SECONDS = 80  # inside the 90 that systemd waits
 PATIENT_DRAIN_SECONDS = 900
 _SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGCHLD}
@@ -138,21 +138,30 @@ class Supervisor:
         now = time.monotonic()
         for child in self.children[:]:
             pid, status = os.waitpid(child.pid, os.WNOHANG)
-            limit = 2 * child.pipeline.config.plugin_deadline
             if pid:
                 self.children.remove(child)
-                if not child.kill_at and child.notes.last_beat:
-                    _blame(child, f"died (status {os.waitstatus_to_exitcode(status)})")
+                if not child.kill_at and (child.notes.last_beat or child.role == "learner"):
+                    _blame(child, f"died (status {os.waitstatus_to_exitcode(status)})", child.notes.busy())
                 if now - child.started < TICK and not child.kill_at:
                     time.sleep(TICK)  # it may die at once again
             elif child.kill_at and now > child.kill_at:
                 os.kill(child.pid, signal.SIGKILL)
-            elif _is_stuck(child, now, limit):
-                _blame(child, "hung")
-                self._dismiss(child, signal.SIGKILL, 0)
-            elif not child.kill_at and any(child.notes.busy(limit)):  # a thread hangs; the loop can finish
-                _blame(child, "hung", limit)
-                self._dismiss(child, signal.SIGTERM, DRAIN_SECONDS)
+            else:
+                self._end_if_hung(child, now)
+
+    def _end_if_hung(self, child: Child, now: float) -> None:
+        calls, busy = child.pipeline.dispatcher.calls, child.notes.busy()
+        hung = [work for work in busy if work.seconds > 2 * calls[work.call].deadline]
+        # Outside a plugin the wait is long, since the disk may only be slow.
+        if (
+            any(work.lane == 0 for work in hung)
+            or now - (child.notes.last_beat or child.started) > SILENT_SECONDS
+        ):
+            _blame(child, "hung", hung or busy)
+            self._dismiss(child, signal.SIGKILL, 0)
+        elif hung and not child.kill_at:  # only a thread hangs, so the loop can finish its mail
+            _blame(child, "hung", hung)
+            self._dismiss(child, signal.SIGTERM, DRAIN_SECONDS)
 
     def _dismiss(self, child: Child, how: signal.Signals, seconds: float) -> None:
         child.kill_at = time.monotonic() + seconds
@@ -170,20 +179,12 @@ class Supervisor:
                 self._watch()
 
 
-def _is_stuck(child: Child, now: float, limit: float) -> bool:
-    if not child.notes.last_beat:
-        return now - child.started > START_SECONDS
-    # Outside a plugin the wait is longer: the disk may only be slow.
-    inside_plugin = any(child.notes.busy(limit))
-    return now - child.notes.last_beat > TICK + (limit if inside_plugin else max(limit, START_SECONDS))
-
-
-def _blame(child: Child, event: str, longer_than: float = 0) -> None:
+def _blame(child: Child, event: str, suspects: list[Work]) -> None:
     dispatcher, culprits = child.pipeline.dispatcher, []
-    for number, message_key in child.notes.busy(longer_than):
-        call = dispatcher.calls[number]
-        dispatcher.board.bar(call.plugin.name, message_key)
-        dispatcher.board.failed(number)
+    for work in suspects:
+        call = dispatcher.calls[work.call]
+        dispatcher.board.bar(call.plugin.name, work.message_key)
+        dispatcher.count_failure(call)
         culprits.append(f" in plugin {call.plugin.name} ({call.hook})")
     log.event(f"{child.role} {child.pid} {event}{','.join(culprits)}, and is replaced", "error")
 

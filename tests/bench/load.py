@@ -53,7 +53,7 @@ def _crlf(raw):
 
 
 def smtp(*, reuse):
-    """With a kept connection it pipelines, as Postfix's content filter does; a proxy filter's client cannot."""
+    """On a kept connection it pipelines, as Postfix does to a content filter but not to a proxy filter."""
     last_line = re.compile(rb"(?m)^\d{3} .*\r\n\Z").search
     commands = [b"MAIL FROM:<%s>\r\n" % SENDER, b"RCPT TO:<%s>\r\n" % RECIPIENT, b"DATA\r\n"]
     envelope = [(b"".join(commands), lambda answer: answer.count(b"\n") == 3)]

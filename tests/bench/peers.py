@@ -10,6 +10,8 @@ import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from filterd.config import cores
+
 SCAN_PORT, LEARN_PORT, REDIS_PORT = 11333, 11334, 16379
 COMPILING_SECONDS = 30  # it answers sooner, but slowly, until its patterns are compiled
 _NEED_A_NETWORK = [
@@ -53,9 +55,10 @@ def rspamd(folder):
     """Gives the process ids of rspamd and its Redis."""
     conf = shutil.copytree("/etc/rspamd", folder / "conf")
     overrides = {f"{module}.conf": "enabled = false;" for module in _NEED_A_NETWORK} | {
-        "options.inc": 'filters = "chartable,regexp"; dns {nameserver = ["127.0.0.1:9"]; timeout = 0.01s; retransmits = 1;}',
+        "options.inc": 'filters = "chartable,regexp";'
+        'dns {nameserver = ["127.0.0.1:9"]; timeout = 0.01s; retransmits = 1;}',
         "redis.conf": f'servers = "127.0.0.1:{REDIS_PORT}";',
-        "worker-normal.inc": f'count = {len(os.sched_getaffinity(0))}; bind_socket = "127.0.0.1:{SCAN_PORT}";',
+        "worker-normal.inc": f'count = {cores()}; bind_socket = "127.0.0.1:{SCAN_PORT}";',
         "worker-controller.inc": f'bind_socket = "127.0.0.1:{LEARN_PORT}";',
         "worker-proxy.inc": "enabled = false;",
         "logging.inc": 'level = "error";',
