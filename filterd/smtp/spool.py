@@ -13,7 +13,6 @@ from filterd.smtp.settings import SmtpSettings
 SMALL = 64 << 10  # never goes to disk
 LARGE = 2 << 20  # always does
 MEMORY = 32 << 20  # for those between
-TURNS = 2
 TURN_SECONDS = 30
 NO_ROOM = Reply(452, "4.3.1 Too much mail in flight, try again later")
 
@@ -24,7 +23,17 @@ class Spool:
     def __init__(self, folder: Path, settings: SmtpSettings) -> None:
         self.folder, self.settings = folder, settings
         self.in_memory = self.on_disk = 0
-        self.turns = asyncio.Semaphore(TURNS)
+        self.read_back = 0  # bytes of spooled messages that are being scanned or delivered
+        self._queue = asyncio.Lock()
+
+    async def wait_for_room(self, size: int) -> bool:
+        """First come, first served. False if it takes too long."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(TURN_SECONDS), self._queue:
+                while self.read_back + size > self.settings.max_size:
+                    await asyncio.sleep(0.01)
+                return True
+        return False
 
 
 class Upload:
@@ -36,8 +45,7 @@ class Upload:
         self._spool = spool
         self._pieces: list[bytes] = []
         self._file: IO[bytes] | None = None
-        self._in_memory = self._on_disk = 0
-        self._has_turn = False
+        self._in_memory = self._on_disk = self._read_back = 0
 
     async def add(self, piece: bytes) -> None:
         spool = self._spool
@@ -53,10 +61,10 @@ class Upload:
     async def read(self) -> bytes:
         """The whole message, unless there is a refusal afterwards."""
         if self._file:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(TURN_SECONDS):
-                    self._has_turn = await self._spool.turns.acquire()
-            if not self._has_turn:
+            if await self._spool.wait_for_room(self.size):
+                self._read_back = self.size
+                self._spool.read_back += self.size
+            else:
                 self._refuse(NO_ROOM)
         pieces, self._pieces = self._pieces, []
         return await asyncio.to_thread(self._load, pieces) if self._file else b"".join(pieces)
@@ -65,9 +73,8 @@ class Upload:
         if self._file:
             with suppress(OSError):
                 self._file.close()
-        if self._has_turn:
-            self._spool.turns.release()
-        self._pieces, self._file, self._has_turn = [], None, False
+        self._spool.read_back -= self._read_back
+        self._pieces, self._file, self._read_back = [], None, 0
         self._account(0, 0)
 
     def _refuse(self, refusal: Reply) -> None:

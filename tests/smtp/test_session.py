@@ -3,6 +3,7 @@
 import socket
 import ssl
 import struct
+import threading
 
 import pytest
 import trustme
@@ -256,7 +257,20 @@ def test_a_full_spool_defers_large_mail_only(proxy):
     eventually(lambda: room.on_disk > spool.LARGE)
     assert (second.send(raw=large)[:3], second.send()[:3]) == ("452", "250")
     assert first.ask(".")[:3] == second.send(raw=large)[:3] == "250"
-    assert (room.on_disk, room.in_memory) == (0, 0)
+    assert (room.on_disk, room.in_memory, room.read_back) == (0, 0, 0)
+
+
+def test_large_messages_take_turns_in_memory(proxy, sink, monkeypatch):
+    monkeypatch.setattr(spool, "TURN_SECONDS", 0.2)
+    running, large, resume = proxy(max_size="4 MB"), mail(body="x" * 3_000_000), threading.Event()
+    sink.script["DOT"] = lambda to: resume.wait(30) and None if to == "slow@b" else None
+    first, second = running.connect(), running.connect()
+    first.begin("slow@b")
+    first.socket.sendall(large + b".\r\n")
+    eventually(lambda: door._spools[running.service].read_back)
+    assert (second.send(raw=large)[:3], second.send()[:3]) == ("452", "250")
+    resume.set()
+    assert first.reply()[:3] == second.send(raw=large)[:3] == "250"
 
 
 @pytest.mark.parametrize(
