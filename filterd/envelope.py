@@ -15,6 +15,7 @@ class Envelope(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     helo: str | None = None
     login: str | None = None
     submitted: bool = False  # it came to the submission listener
+    relayed: bool = False  # it came through a trusted relay, whose Received line named the client
     queue_id: str | None = None
     arrived: float = msgspec.field(default_factory=time.time)
 

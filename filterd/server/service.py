@@ -19,6 +19,7 @@ from filterd.envelope import Envelope
 from filterd.errors import FilterdError, TemporaryError
 from filterd.learning import mailed
 from filterd.pipeline import Pipeline
+from filterd.release import unless_released
 from filterd.scan import Outcome, Scan
 from filterd.server.metrics import Metrics
 from filterd.site import HISTORY_DELAY, Site
@@ -37,6 +38,9 @@ class Service(Site):
         self.metrics = Metrics(self.config.state, pipeline.dispatcher)
         self._unwritten: list[history.Entry] = []
         self._chores: list[Callable[[], object]] = []
+
+    async def scan(self, raw: bytes, envelope: Envelope | None = None, *, explain: bool = False) -> Scan:
+        return await unless_released(self, await super().scan(raw, envelope, explain=explain))
 
     def takes(self, recipient: str, envelope: Envelope) -> bool:
         """Whether this is a report address, whose mail ends here and not at the next hop."""

@@ -6,7 +6,7 @@ from filterd.config import Config
 from filterd.learning.label import Lesson
 from filterd.learning.policy import confident_label
 from filterd.scan import Outcome, id_at
-from filterd.store import history, labels, quarantine, schema
+from filterd.store import blocks, history, labels, quarantine, schema
 from filterd.store.database import Store
 
 BATCH = 200
@@ -14,6 +14,8 @@ BATCH = 200
 
 def step(store: Store, config: Config, now: float) -> bool:
     """Does a batch of the work. True if there is more."""
+    if blocks.fill_gap(store, now):
+        return True
     if config.learning.automatic and _label_unreported(store, now - config.learning.automatic_after, now):
         return True
     if history.trim(store, config.history, now):
