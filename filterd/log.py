@@ -17,7 +17,7 @@ _as_json = False
 def configure(log_format: str, level: int = logging.INFO) -> None:
     global _as_json
     _as_json = log_format == "json"
-    logging.basicConfig(handlers=[_Handler()], level=logging.WARNING, force=True)
+    logging.basicConfig(handlers=[_Handler()], format="%(message)s", level=logging.WARNING, force=True)
     logging.getLogger("filterd").setLevel(level)
 
 
