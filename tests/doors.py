@@ -97,10 +97,10 @@ def mail_packets(raw, recipients=(b"ann@example.org",), sender=b"sender@example.
 
 
 class MilterClient:
-    def __init__(self, port):
+    def __init__(self, port, name=b"mail.example.net"):
         self.socket = socket.create_connection(("127.0.0.1", port), timeout=30)
         self.file = self.socket.makefile("rb")
-        self.socket.sendall(options() + client_packets())
+        self.socket.sendall(options() + client_packets(name=name))
         assert self.reply()[0] == b"O"
 
     def reply(self):

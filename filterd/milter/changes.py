@@ -34,14 +34,13 @@ def header_changes(mail: Mail, marks: Stamp) -> list[bytes]:
     """Deletions go from the bottom up and insertions come last, so that no change moves another's index."""
     space = b" " if mail.leading_space else b""
     watched = {*marks.removes, *(name for name, _ in marks.replaces), *(["subject"] if marks.tag else [])}
-    counts = dict.fromkeys([name.encode() for name in watched], 0)
+    counts = dict.fromkeys(map(str.encode, watched), 0)
     changes = []
-    for header in mail.headers:
-        name, _, value = header.partition(b"\0")
+    for name, value in zip(mail.names, mail.values, strict=True):
         if (key := name.rstrip().lower()) not in counts:
             continue
         counts[key] += 1
-        old = value[:-1].decode(errors="surrogateescape")
+        old = value.decode(errors="surrogateescape")
         if marks.drops(key.decode(), old):
             changes.append(codec.change_header(name, counts[key], b""))
         elif key == b"subject" and (tagged := marks.subject(old)):

@@ -11,12 +11,13 @@ from filterd.server.told import envelope_as_told
 
 VERSION = 6
 MAX_PACKET = 2 << 20
-MAX_HEAD = 8 << 20  # the memory that one message's headers and recipients may take
-_ITEM_OVERHEAD = 64
+MAX_HEAD = 2 << 20
+MAX_RECIPIENTS = 10_000
+MAX_ADDRESS = 4096  # twice Postfix's longest command
 
-_LENGTH, _OPTIONS = Struct(">I"), Struct(">III")
+_START, _LENGTH, _OPTIONS = Struct(">Ic"), Struct(">I"), Struct(">III")
 _ACTIONS = 0x01 | 0x08 | 0x10  # add headers, delete recipients, change headers
-_UNWANTED_STEPS = 0x40 | 0x100 | 0x200  # the end of the headers, unknown commands, DATA
+_SKIPPED = 0x40 | 0x100 | 0x200  # the end of the headers, unknown commands, DATA
 _LEADING_SPACE = 0x100000
 _NO_REPLY = {
     b"C": 0x1000,  # connect
@@ -29,10 +30,11 @@ _NO_REPLY = {
     b"N": 0x40000,  # the end of the headers
     b"B": 0x80000,  # a piece of the body
 }
+_ASKED = _SKIPPED | _LEADING_SPACE | sum(_NO_REPLY.values())
 
 
 def packet(letter: bytes, data: bytes = b"") -> bytes:
-    return _LENGTH.pack(len(data) + 1) + letter + data
+    return _START.pack(len(data) + 1, letter) + data
 
 
 CONTINUE, ACCEPT, DISCARD, TEMPFAIL = map(packet, (b"c", b"a", b"d", b"t"))
@@ -67,26 +69,26 @@ class Mail:
         self.leading_space = leading_space  # whether header values keep what follows the colon
         self.sender: bytes | None = None
         self.recipients: list[bytes] = []
-        self.headers: list[bytes] = []  # each is a name, NUL, a value and NUL
-        self.head_room = MAX_HEAD
+        self.head = bytearray()  # for each header: its name, NUL, its value and NUL
         self.body = bytearray()
         self.is_cut = False
-
-    def add(self, items: list[bytes], item: bytes) -> None:
-        self.head_room -= len(item) + _ITEM_OVERHEAD
-        if self.head_room >= 0:
-            items.append(item)
+        self.names: list[bytes] = []
+        self.values: list[bytes] = []
 
     def add_body(self, piece: bytes, max_size: int) -> None:
         room = max_size - len(self.body)
         self.body += piece[:room]
         self.is_cut |= len(piece) > room
 
-    def take_raw(self) -> bytes:
-        """The message as its sender signed it. Mail servers pass folded lines with a bare LF."""
-        colon = b":" if self.leading_space else b": "
-        head = b"\n".join([*[header[:-1] for header in self.headers], b"\n"]).replace(b"\0", colon)
-        head = head.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n") if self.headers else b"\r\n"
+    def finish(self) -> bytes:
+        """Sets `names` and `values`, and gives the message as its sender signed it."""
+        *strings, rest = bytes(self.head).split(b"\0")
+        if rest or len(strings) % 2:
+            raise ProtocolError("a header is not a name and a value")
+        self.names, self.values = strings[::2], strings[1::2]
+        fields = map((b":" if self.leading_space else b": ").join, zip(self.names, self.values, strict=True))
+        # Mail servers pass folded lines with a bare LF.
+        head = b"\n".join([*fields, b"", b""]).replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
         body, self.body = self.body, bytearray()
         return head + body
 
@@ -97,59 +99,59 @@ class Session:
     def __init__(self, max_size: int) -> None:
         self.max_size = max_size
         self.is_over = False
-        self._steps: int | None = None
+        self._leading_space = False
+        self._answered = set(_NO_REPLY)  # the steps whose sender waits for a reply
         self._client: tuple[bytes, bytes] = (b"", b"")
         self._helo = b""
-        self._macros: dict[bytes, bytes] = {}  # by the letter of their step
+        self._macros: dict[int, bytearray] = {}  # by the letter of their step
         self.mail = Mail(False)
 
     def receive(self, buffer: bytearray) -> tuple[bytes, tuple[Mail, Envelope] | None]:
         """Takes whole packets, up to the end of a message. Gives the replies due, and that message."""
-        replies, whole, at, size = bytearray(), None, 0, len(buffer)
-        data, length_at = bytes(buffer) if _has_packet(buffer) else b"", _LENGTH.unpack_from
-        while data and at + 5 <= size and not (whole or self.is_over):
-            end = at + 4 + length_at(data, at)[0]
-            if not at + 4 < end <= size:
+        replies, whole, at, size, start_at = bytearray(), None, 0, len(buffer), _START.unpack_from
+        while at + 5 <= size:
+            length, letter = start_at(buffer, at)
+            if not 0 < length <= MAX_PACKET:
+                raise ProtocolError(f"a packet of {length} bytes is not the milter protocol")
+            if (end := at + 4 + length) > size:
                 break
-            letter, content, at = data[at + 4 : at + 5], data[at + 5 : end], end
-            if letter == b"D":
-                self._macros[content[:1]] = content
-                continue
+            content, at = buffer[at + 5 : end], end
+            # Headers, and the macros that Postfix repeats before each, are nearly all the packets.
             if letter == b"L":
-                if content.count(0) != 2 or content[-1]:
-                    raise ProtocolError("a header is not a name and a value")
-                self.mail.add(self.mail.headers, content)
+                if len(self.mail.head) <= MAX_HEAD:
+                    self.mail.head += content
+            elif letter == b"D":
+                self._macros[content[0] if content else 0] = content
             elif letter == b"O":
                 replies += self._negotiate(content)
-            else:
-                whole = self._step(letter, content)
-            if self._steps is None:
-                raise ProtocolError("the first packet must negotiate options")
-            if (bit := _NO_REPLY.get(letter)) and not self._steps & bit:
+            elif (whole := self._step(letter, bytes(content))) or self.is_over:
+                break
+            if letter in self._answered:
                 replies += CONTINUE
         del buffer[:at]
-        if not whole:
-            _has_packet(buffer)
         return bytes(replies), whole
 
-    def _negotiate(self, content: bytes) -> bytes:
+    def _negotiate(self, content: bytearray) -> bytes:
         if len(content) < _OPTIONS.size:
             raise ProtocolError("the options are cut short")
         version, actions, steps = _OPTIONS.unpack_from(content)
         if version < 2 or _ACTIONS & ~actions:
             raise ProtocolError("the mail server must let filterd change headers and delete recipients")
-        self._steps = steps & (_UNWANTED_STEPS | _LEADING_SPACE | sum(_NO_REPLY.values()))
+        self._answered = {letter for letter, bit in _NO_REPLY.items() if not steps & bit}
+        self._leading_space = bool(steps & _LEADING_SPACE)
         self._forget_mail()
-        return packet(b"O", _OPTIONS.pack(min(version, VERSION), _ACTIONS, self._steps))
+        return packet(b"O", _OPTIONS.pack(min(version, VERSION), _ACTIONS, steps & _ASKED))
 
     def _step(self, letter: bytes, content: bytes) -> tuple[Mail, Envelope] | None:
         match letter:
             case b"B":
                 self.mail.add_body(content, self.max_size)
             case b"R":
-                self.mail.add(self.mail.recipients, content.partition(b"\0")[0])
+                if len(self.mail.recipients) == MAX_RECIPIENTS:
+                    raise ProtocolError(f"a message has over {MAX_RECIPIENTS} recipients")
+                self.mail.recipients.append(content[:MAX_ADDRESS].partition(b"\0")[0])
             case b"M":
-                self.mail = Mail(self.mail.leading_space)
+                self.mail = Mail(self._leading_space)
                 self.mail.sender = content.partition(b"\0")[0]
             case b"E":
                 self.mail.add_body(content, self.max_size)
@@ -177,20 +179,16 @@ class Session:
 
     def _forget_mail(self) -> None:
         """A message's macros, its login among them, must not pass to the next."""
-        self._macros = {step: self._macros[step] for step in (b"C", b"H") if step in self._macros}
-        self.mail = Mail(bool((self._steps or 0) & _LEADING_SPACE))
+        self._macros = {step: self._macros[step] for step in b"CH" if step in self._macros}
+        self.mail = Mail(self._leading_space)
 
     def _envelope(self) -> Envelope:
         macros: dict[str, str] = {}
         for content in self._macros.values():
-            words = text(content[1:]).split("\0")
-            macros.update(
-                {
-                    name.strip("{}"): value
-                    for name, value in zip(words[::2], words[1::2], strict=False)
-                    if value
-                }
-            )
+            words = iter(content[1:].decode(errors="replace").split("\0"))
+            for name, value in zip(words, words, strict=False):
+                if value:
+                    macros[name.strip("{}")] = value
         name, ip = map(text, self._client)
         unconfirmed = macros.get("_", "").endswith("(may be forged)")  # Sendmail's words
         return envelope_as_told(
@@ -202,13 +200,3 @@ class Session:
             login=macros.get("auth_authen"),
             queue_id=macros.get("i"),
         )
-
-
-def _has_packet(buffer: bytearray) -> bool:
-    """Whether the first packet is whole. Raises at once if it could never be taken."""
-    if len(buffer) < 4:
-        return False
-    length: int = _LENGTH.unpack_from(buffer)[0]
-    if not 0 < length <= MAX_PACKET:
-        raise ProtocolError(f"a packet of {length} bytes is not the milter protocol")
-    return len(buffer) >= 4 + length

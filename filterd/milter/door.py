@@ -37,7 +37,7 @@ class Milter(Connection):
         self.session = codec.Session(self.service.config.smtp.max_size)
 
     def is_receiving(self) -> bool:
-        return bool(self.buffer or self.session.mail.headers)
+        return bool(self.buffer or self.session.mail.head)
 
     def advance(self) -> None:
         replies, whole = self.session.receive(self.buffer)
@@ -47,16 +47,18 @@ class Milter(Connection):
             self.answer(self._judge(*whole))
         elif self.session.is_over:
             self.transport.close()
+        elif not replies and self.session.mail.sender is not None:
+            self.acknowledge()
 
     async def _judge(self, mail: codec.Mail, envelope: Envelope) -> bytes:
-        if mail.head_room < 0:
+        if len(mail.head) > codec.MAX_HEAD:
             log.event(
                 "rejected", door="milter", queue_id=envelope.queue_id, detail="the headers are too large"
             )
             return codec.refuse(f"552 5.3.4 The headers are over the limit of {codec.MAX_HEAD >> 20} MB")
         scan, detail = None, "only its start was scanned: it is over smtp.max_size" if mail.is_cut else None
         try:
-            scan = changes.enforceable(await self.service.scan(mail.take_raw(), envelope), mail)
+            scan = changes.enforceable(await self.service.scan(mail.finish(), envelope), mail)
             reply, outcome = await self._act(scan, mail)
         except EmptyReportError as error:
             reply, outcome, detail = codec.refuse(f"550 5.6.0 {error}"), Outcome.REJECTED, str(error)

@@ -73,6 +73,12 @@ class Connection(asyncio.Protocol):
         log.event("connection dropped", "warning", door=self.server.name, detail=cause)
         self.transport.abort()
 
+    def acknowledge(self) -> None:
+        """With no reply to carry it, Linux delays an ACK by 40 ms, and Postfix's next write waits."""
+        client = self.transport.get_extra_info("socket")
+        if hasattr(socket, "TCP_QUICKACK") and client.family != socket.AF_UNIX:
+            client.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+
     def answer(self, reply: Coroutine[None, None, bytes]) -> None:
         """Sends the reply once it is ready, and then advances again."""
         self.task = self.server.loop.create_task(self._answer(reply))

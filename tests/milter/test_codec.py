@@ -37,7 +37,7 @@ def test_a_server_that_offers_no_shortcuts_gets_a_reply_to_each_step_but_macros_
     unanswered = packet(b"D", b"Ci", b"1") + packet(b"E", data=b"end") + packet(b"A")
     replies, [(sent, envelope)] = feed(options(0, 2) + b"".join(steps) + unanswered)
     assert replies == options(0, 2, 0x19) + codec.CONTINUE * len(steps)
-    assert (sent.take_raw(), envelope.sender) == (b"To: a\r\n\r\nend", "")
+    assert (sent.finish(), envelope.sender) == (b"To: a\r\n\r\nend", "")
 
 
 VALUES = st.lists(st.binary(max_size=20).map(lambda line: line.translate(None, b"\0\r\n")), min_size=1)
@@ -47,7 +47,7 @@ VALUES = st.lists(st.binary(max_size=20).map(lambda line: line.translate(None, b
 def test_a_message_is_rebuilt_byte_for_byte_however_the_stream_is_cut(values, lines, piece):
     raw = b"".join(b"Name:%s\r\n" % value for value in values) + b"\r\n" + b"\r\n".join(lines)
     _, messages = feed(options() + mail_packets(raw) * 2, piece)
-    assert [sent.take_raw() for sent, _ in messages] == [raw, raw]
+    assert [sent.finish() for sent, _ in messages] == [raw, raw]
 
 
 @given(st.lists(st.tuples(st.sampled_from(b"ABCDEHKLMNOQRTUZ"), st.binary(max_size=16))), st.binary())
@@ -55,21 +55,21 @@ def test_any_packets_give_sound_messages_or_a_protocol_error(packets, rest):
     with suppress(ProtocolError):
         data = b"".join(packet(bytes([letter]), data=content) for letter, content in packets)
         for sent, _ in feed(options() + data + rest)[1]:
-            assert b"\r\n" in sent.take_raw()
+            assert b"\r\n" in sent.finish()
 
 
 @pytest.mark.parametrize(
     "data",
     [
         b"EHLO example.net\r\n",
-        b"\0\0\0\0",
-        packet(b"M", b"<>"),
+        bytes(5),
         packet(b"O"),
         options(actions=1),
         options() + packet(b"Z"),
-        options() + packet(b"L", b"no value"),
-        options() + struct.pack(">I", codec.MAX_PACKET + 1),
+        options() + packet(b"R", b"<a@b>") * (codec.MAX_RECIPIENTS + 1),
+        options() + struct.pack(">I", codec.MAX_PACKET + 1) + b"B",
     ],
+    ids=range(7),
 )
 def test_what_is_not_the_protocol_is_refused_at_once(data):
     with pytest.raises(ProtocolError):
@@ -103,11 +103,12 @@ def test_memory_is_bounded(monkeypatch):
     monkeypatch.setattr(codec, "MAX_HEAD", 10_000)
     [(sent, _)] = feed(options() + mail_packets(b"A: b\n" * 5000 + b"\n" + b"x" * 200_000), max_size=1000)[1]
     assert (len(sent.body), sent.is_cut) == (1000, True)
-    assert sent.head_room < 0 and len(sent.headers) < 200
+    assert 10_000 < len(sent.head) < 10_010
 
 
 def test_changes_come_in_an_order_that_keeps_indexes_true():
     [(sent, _)] = feed(options() + mail_packets(b"X-A: 1\nSubject: \xe9\nx-a: 2\n\n"))[1]
+    sent.finish()
     marks = Stamp((("X-A", "3"), ("X-B", "4")), frozenset({"x-a"}), tag="[S]")
     assert header_changes(sent, marks) == [
         packet(b"m", b"x-a", b"", data=b"\0\0\0\2"),

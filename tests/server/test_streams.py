@@ -105,6 +105,8 @@ def test_packets_sent_ahead_are_answered_in_order_even_after_a_half_close(site):
         client.socket.shutdown(socket.SHUT_WR)
         assert b"".join(client.verdict()[0] for _ in subjects) == b"aydta"
         assert client.file.read() == b""
-    assert b"552 5.3.4" in exchange(site.port, options() + mail_packets(b"A: b\n" * 130_000 + b"\n"))
+    assert b"552 5.3.4" in exchange(
+        site.port, options() + mail_packets(b"A: %s\n" % (b"b" * 99_000) * 30 + b"\n")
+    )
     with MilterClient(site.port) as client:
         assert client.send(mail(), recipients=[])[0] == b"a"
