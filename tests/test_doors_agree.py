@@ -17,7 +17,7 @@ SENDER, RECIPIENT, IP, HELO = "sender@example.net", "ann@example.org", "192.0.2.
 OPTIONS = "--from", SENDER, "--to", RECIPIENT, "--ip", IP, "--helo", HELO
 RULES = f"""
 - {{name: by-sender, description: Sender, score: 0.3, when: {{envelope.sender: {{is: {SENDER}}}}}}}
-- {{name: by-client, description: Client, score: 0.2, when: {{envelope.helo: {{is: {HELO}}}}}}}
+- {{name: by-client, description: Client, score: 0.2, when: {{client.helo: {{is: {HELO}}}}}}}
 """
 # What a door that is told no client reads it from.
 RECEIVED = (

@@ -52,6 +52,8 @@ class Milter(Connection):
 
     async def _judge(self, mail: codec.Mail, envelope: Envelope) -> bytes:
         if len(mail.head) > codec.MAX_HEAD:
+            if self.service.config.observe:
+                return codec.ACCEPT
             log.event(
                 "rejected", door="milter", queue_id=envelope.queue_id, detail="the headers are too large"
             )

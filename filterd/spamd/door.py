@@ -36,24 +36,27 @@ class Spamd(Connection):
 
     def __init__(self, server: Server) -> None:
         super().__init__(server)
-        self.request: Request | None = Request(self.service.config.smtp.max_size)
+        self.request = Request(self.service.config.smtp.max_size)
+        self.taken = self.refused = False
 
     def is_receiving(self) -> bool:
         return bool(self.buffer)
 
     def advance(self) -> None:
-        if request := self.request:
+        if self.taken:
+            self.transport.close()
+        elif self.buffer and not self.refused:
             try:
-                if not (self.buffer and request.receive(self.buffer, self.ended)):
-                    return
-                self.answer(self._reply(request))
+                self.taken = self.request.receive(self.buffer, self.ended)
             except ProtocolError as error:
+                # Closing on a client that still sends would reset the connection, and lose it the reply.
+                self.refused = True
                 self.transport.write(_failure(error))
-            self.request = None
-        self.buffer.clear()
-        # Closing on a client that still sends would reset the connection, and lose it the reply.
-        if not (self.task or self.ended):
-            self.transport.write_eof()
+                self.transport.write_eof()
+            if self.taken:
+                self.answer(self._reply(self.request))
+        if self.taken or self.refused:
+            self.buffer.clear()
 
     async def _reply(self, request: Request) -> bytes:
         if request.verb in ("PING", "SKIP"):

@@ -11,8 +11,8 @@ MAX_HEAD = 256 << 10  # Exim's rspamd variant sends a line for each recipient
 _VERBS = b"CHECK|SYMBOLS|REPORT|REPORT_IFSPAM|PROCESS|HEADERS|TELL|PING|SKIP"
 _FIRST_LINE = re.compile(rb"(?:(%s) SPAMC|CHECK RSPAMC)/(\d\.\d)\r?\n" % _VERBS)
 _BLANK_LINE = re.compile(rb"\n\r?\n")
-# Exim writes these above its own Received line, where no sender can.
-_EXIM_ENVELOPE = re.compile(rb"From .*\n(?:X-Envelope-From: (.*)\n)?X-Envelope-To: (.*)\n(?=Received: )")
+# Exim writes these above the message, where no sender can.
+_EXIM_ENVELOPE = re.compile(rb"From .*\n(?:X-Envelope-From: (.*)\n)?X-Envelope-To: (.*)\n")
 
 
 class DataError(ProtocolError):
@@ -91,7 +91,8 @@ class Request:
     def mail(self) -> tuple[bytes, Envelope]:
         """The message and its envelope. Anyone can claim any `User`, so it is never taken for a login."""
         raw, header = self.body, self.header
-        if exim := _EXIM_ENVELOPE.match(raw):
+        from_exim = self.verb == "RSPAMC" or (self.verb, self.version) == ("REPORT", "1.2")
+        if exim := from_exim and _EXIM_ENVELOPE.match(raw):
             raw = raw[exim.end() :]
         if self.verb == "RSPAMC":
             client = {"ip": header("ip"), "name": header("hostname"), "helo": header("helo")}

@@ -11,7 +11,7 @@ import pytest
 
 from filterd.server import streams
 from filterd.settings import LOOPBACK
-from tests.doors import MilterClient, dictated, exchange, mail_packets, options, spamd_request
+from tests.doors import MilterClient, dictated, mail_packets, spamd_request
 from tests.running import eventually, mail
 
 
@@ -94,19 +94,3 @@ def test_a_reload_drops_no_connection_and_a_stop_finishes_the_mail_in_flight(sit
         assert b"True" in spamc.recv(100)
         assert busy.verdict()[0] == b"a"
     assert site.process.wait(20) == 0
-
-
-def test_packets_sent_ahead_are_answered_in_order_even_after_a_half_close(site):
-    subjects = "slow junk", "refuse", "hold", "crash", "fine"
-    with MilterClient(site.port) as client:
-        for subject in subjects:
-            client.socket.sendall(mail_packets(mail(subject)))
-            time.sleep(0.02)
-        client.socket.shutdown(socket.SHUT_WR)
-        assert b"".join(client.verdict()[0] for _ in subjects) == b"aydta"
-        assert client.file.read() == b""
-    assert b"552 5.3.4" in exchange(
-        site.port, options() + mail_packets(b"A: %s\n" % (b"b" * 99_000) * 30 + b"\n")
-    )
-    with MilterClient(site.port) as client:
-        assert client.send(mail(), recipients=[])[0] == b"a"

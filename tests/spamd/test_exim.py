@@ -20,7 +20,7 @@ log_file_path = {folder}/%slog
 keep_environment =
 tls_advertise_hosts =
 queue_only
-acl_smtp_rcpt = accept
+acl_smtp_rcpt = accept add_header = :at_start:X-Early: above Received
 acl_smtp_data = check_data
 {main}
 begin acl
