@@ -1,0 +1,71 @@
+import re
+
+import pytest
+
+from tests.running import eventually, mail
+from tests.web.client import TOKEN, labels
+from tests.web.console.admin import Admin, send
+
+
+def test_a_body_and_its_quotes_are_private_until_reported(console, admin):
+    scan_id = send(console, mail("Private", "My RoLeX is at https://hidden.example/ now"))
+    page = admin.get(f"/messages/{scan_id}").text
+    assert "Offers a watch" in page and "RoLeX" not in page and "hidden.example" not in page
+    admin.post("/messages", do="spam", id=scan_id)
+    assert 'My <mark class="spam">RoLeX</mark> is' in admin.get(f"/messages/{scan_id}").text
+    (label,) = labels(console, f"id={scan_id}")
+    assert "RoLeX" in admin.get(f"/labels/{label['number']}").text
+    admin.post("/labels", number=label["number"])
+    assert "RoLeX" not in admin.get(f"/messages/{scan_id}").text
+
+
+def test_one_failure_among_many_releases_stops_no_other(console, admin):
+    ids = [send(console, mail(f"Batch {n}", "holdme")) for n in range(3)]
+    assert "holdme</mark>" in admin.get(f"/messages/{ids[0]}").text
+    assert admin.post("/messages", do="delete", id=ids[0]).status == 303
+    answer = admin.post("/messages", do="release", id=ids)
+    assert answer.status == 409 and "Released: 2 of 3" in answer.text and "is not held" in answer.text
+    assert sum(b"Subject: Batch" in sent.data for sent in console.sink.messages) == 2
+    assert "Batch" not in admin.get("/quarantine").text
+    assert admin.get("/history?q=batch").text.count("<small>released") == 2
+
+
+def test_history_finds_an_id_and_pages_through_the_rest(console, admin):
+    scan_id = send(console, mail("Findable"))
+    assert "Findable" in admin.get(f"/history?q={scan_id}").text
+    assert "Findable" not in admin.get(f"/history?before={scan_id}").text
+
+
+@pytest.mark.parametrize(
+    ("page", "status"),
+    [
+        ("/?days=3", 400),
+        ("/history?hours=x", 400),
+        ("/history?q=%00%ff&before=%00&rule=%27", 200),
+        ("/quarantine?q=%00&before=%00", 200),
+        ("/labels?before=99999999999999999999", 400),
+        ("/labels?reporter=%00", 200),
+        ("/labels/999999", 404),
+        ("/messages/%00", 404),
+    ],
+)
+def test_odd_queries_get_a_clear_answer(admin, page, status):
+    assert admin.get(page).status == status
+
+
+def test_the_overview_counts_mail_and_mistakes_and_names_what_is_broken(install):
+    site = install(http={"token": TOKEN, "show_bodies": True}, rules=["own.yaml"], plugin_folders=["plugins"])
+    (site.folder / "own.yaml").write_text("- {name: pills, when: {text: {contains: pills}}, score: 50}")
+    (site.folder / "plugins").mkdir()
+    plugin = "from filterd import hook\n@hook\ndef screen(message):\n    assert message.subject != 'Crash'\n"
+    (site.folder / "plugins/shaky.py").write_text(plugin)
+    site.configure(**{**site.config, "plugins": {"shaky": {}}})
+    admin = Admin(site.start()).log_in()
+    junked, *_ = [send(site, mail(str(n), "pills")) for n in range(4)]
+    admin.post("/messages", do="ham", id=junked)
+    assert "See you at noon" in admin.get(f"/messages/{send(site, mail('Crash'))}").text
+    (site.folder / "own.yaml").write_text("- name: [")
+    page = eventually(lambda: "own.yaml:1" in (text := admin.get("/").text) and text)
+    assert re.findall(r"</dt><dd>(\d+)</dd>", page) == ["1", "4", "1", "0"]
+    assert "1 ham junked, 0 spam missed" in page and "The plugin shaky is failing" in page
+    assert "75.0%" in admin.get("/rules?q=pills").text
