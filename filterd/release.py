@@ -26,7 +26,8 @@ async def release(site: Site, scan_id: str) -> None:
         await _deliver(site, held)
         waiting = ()
     except FilterdError as error:
-        raise FilterdError(f"{held.id} is still held: {error}") from None
+        waiting = tuple(error.waiting) if isinstance(error, hop.Refused) else waiting
+        raise FilterdError(f"{held.id} is still held for {', '.join(waiting):.200}: {error}") from None
     finally:
         await asyncio.to_thread(quarantine.settle, site.store, held, waiting)
     log.event("released", id=held.id, recipients=",".join(held.message.envelope.recipients))

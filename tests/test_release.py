@@ -67,6 +67,17 @@ def test_a_failed_release_keeps_the_message_and_teaches_nothing(holding, step, r
         assert len(sink.messages) == 1
 
 
+def test_a_retry_goes_only_to_the_recipient_who_was_refused(holding):
+    with Sink(lmtp=True) as sink:
+        spam_filter, scan_id = holding(smtp={"deliver": sink.url})
+        sink.script["DOT"] = lambda recipient: "452 4.2.2 Full" if "two" in recipient else None
+        with pytest.raises(FilterdError, match=r"still held for two@example\.org: "):
+            spam_filter.run(release(spam_filter.site, scan_id))
+        sink.script.clear()
+        spam_filter.run(release(spam_filter.site, scan_id))
+    assert [sent.recipients for sent in sink.messages] == [[recipient] for recipient in RECIPIENTS]
+
+
 def test_mail_from_the_milter_is_not_released_into_the_trial_maildir(holding):
     spam_filter, scan_id = holding(door="milter")
     with pytest.raises(FilterdError, match=r"set smtp\.deliver"):

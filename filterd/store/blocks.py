@@ -96,7 +96,7 @@ def _spans(connection: Connection) -> Iterator[tuple[str, str, bool]]:
 
 def _stored(connection: Connection, last: str, fields: Sequence[str]) -> dict[str, bytes]:
     """One query, so that the fields are of the same rows even while the block is replaced."""
-    return dict(connection.execute(_LINES, {"last": last, "fields": fields}).tuples().all())
+    return dict(connection.execute(_LINES, {"last": last, "fields": fields}).all())
 
 
 def _as_block(fields: Sequence[str], rows: Sequence[Sequence[Any]]) -> dict[str, bytes]:

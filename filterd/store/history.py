@@ -24,6 +24,7 @@ _VERDICT = msgspec.msgpack.Decoder(Verdict)
 class Entry(NamedTuple):
     summary: dict[str, Any]
     details: dict[str, Any]
+    failed: tuple[str, ...]  # plugins
 
 
 def entry(scan: Scan, door: str, outcome: Outcome) -> Entry:
@@ -50,7 +51,7 @@ def entry(scan: Scan, door: str, outcome: Outcome) -> Entry:
         "milliseconds": 1000 * sum(scan.seconds.values()),
         "size": len(packed) + len(verdict) + ROW_OVERHEAD,
     }
-    return Entry(summary, {"id": scan.id, "verdict": verdict, "packed": packed})
+    return Entry(summary, {"id": scan.id, "verdict": verdict, "packed": packed}, tuple(scan.verdict.failures))
 
 
 def thread_key(message_id: str) -> int:
@@ -65,7 +66,7 @@ def write(store: Store, entries: Sequence[Entry]) -> None:
             blocks.drop(connection, min(ids), max(ids))
         connection.execute(history.insert(), summaries)
         connection.execute(history_details.insert(), [entry.details for entry in entries])
-        statistics.count(connection, summaries)
+        statistics.count(connection, [(entry.summary, entry.failed) for entry in entries])
 
 
 def restore_scan(scan_id: str, verdict: bytes, packed: bytes) -> Scan:

@@ -95,6 +95,14 @@ rule_hits = Table(
     Column("spam", BigInteger, nullable=False),  # the hits on mail that was judged spam
 )
 
+plugin_failures = Table(
+    "plugin_failures",
+    metadata,
+    Column("hour", BigInteger, primary_key=True),
+    Column("plugin", Text, primary_key=True),
+    Column("messages", BigInteger, nullable=False),
+)
+
 # The console's sessions, login links and login attempts.
 logins = Table(
     "logins",

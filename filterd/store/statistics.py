@@ -1,6 +1,6 @@
-"""Running totals of mail and rule hits, kept as history is written, and what reports say of them."""
+"""Running totals of mail, rule hits and failures, kept as history is written, and what reports say of them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Table, TextClause, func, select, text
 from filterd.learning.label import Source
 from filterd.scan import Outcome
 from filterd.store.database import Store
-from filterd.store.schema import history, labels, rule_hits, traffic
+from filterd.store.schema import history, labels, plugin_failures, rule_hits, traffic
 from filterd.verdict import Action
 
 HOUR, DAY = 3600, 86400
@@ -38,22 +38,22 @@ class RuleRecord(NamedTuple):
     junked: int = 0  # judged spam, and reported as ham
 
 
-def count(connection: Connection, summaries: Sequence[Mapping[str, Any]]) -> None:
-    """Adds new history rows to the totals."""
-    hours: dict[tuple[int, str], list[float]] = {}
-    days: dict[tuple[int, str], list[float]] = {}
-    for row in summaries:
+def count(connection: Connection, scans: Sequence[tuple[Mapping[str, Any], Sequence[str]]]) -> None:
+    """Adds new history rows, each with the plugins that failed on it, to the totals."""
+    hours, days, faults = (defaultdict[tuple[int, str], list[float]](list) for _ in range(3))
+    for row, failed in scans:
+        hour, day = int(row["time"] // HOUR), int(row["time"] // DAY)
+        for plugin in failed:
+            faults[hour, plugin].append(0)
         if row["outcome"] not in _UNCOUNTED:
-            hours.setdefault((int(row["time"] // HOUR), row["action"]), []).append(row["milliseconds"])
-            day, is_spam = int(row["time"] // DAY), row["action"] != Action.ACCEPT
+            hours[hour, row["action"]].append(row["milliseconds"])
             for name in row["tests"].split():
-                days.setdefault((day, name), []).append(is_spam)
-    for table, groups in ((traffic, hours), (rule_hits, days)):
+                days[day, name].append(row["action"] != Action.ACCEPT)
+    for table, groups in ((traffic, hours), (rule_hits, days), (plugin_failures, faults)):
         # In one order, or two writers could wait for each other.
-        rows = [(*key, len(values), sum(values)) for key, values in sorted(groups.items())]
-        if rows:
+        if rows := [(*key, len(values), sum(values)) for key, values in sorted(groups.items())]:
             names = table.c.keys()
-            connection.execute(_addition(table), [dict(zip(names, row, strict=True)) for row in rows])
+            connection.execute(_addition(table), [dict(zip(names, row, strict=False)) for row in rows])
 
 
 @cache
@@ -67,7 +67,8 @@ def _addition(table: Table) -> TextClause:
 
 
 def expire(connection: Connection, before: float) -> None:
-    connection.execute(traffic.delete().where(traffic.c.hour < int(before // HOUR)))
+    for table in (traffic, plugin_failures):
+        connection.execute(table.delete().where(table.c.hour < int(before // HOUR)))
     connection.execute(rule_hits.delete().where(rule_hits.c.day < int(before // DAY)))
 
 
@@ -75,6 +76,14 @@ def hours(store: Store, since: float) -> list[Hour]:
     with store.transaction() as connection:
         rows = connection.execute(select(traffic).where(traffic.c.hour >= int(since // HOUR)))
         return [Hour(hour * HOUR, *rest) for hour, *rest in rows]
+
+
+def failures(store: Store, since: float) -> list[tuple[str, int]]:
+    """On how many messages each plugin has failed."""
+    columns = plugin_failures.c
+    query = select(columns.plugin, func.sum(columns.messages)).where(columns.hour >= int(since // HOUR))
+    with store.transaction() as connection:
+        return [(plugin, int(total)) for plugin, total in connection.execute(query.group_by("plugin"))]
 
 
 def corrections(store: Store, since: float) -> list[Correction]:

@@ -70,6 +70,7 @@ async def _show(
         message=message,
         taught=taught,
         may_read=may_read,
+        public=f"{message.subject} {message.header('from')} {now.facts}",  # a reason may always quote these
         subject=figures.marked(message.subject, sides),
         text=figures.marked(message.text, sides),
         **{"held": False, "row": None, **kept},

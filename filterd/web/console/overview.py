@@ -37,9 +37,10 @@ async def page(visit: Visit) -> web.Response:
         junked=sum(not correction.spam for correction in corrections),
         held=held,
         held_share=held_bytes / visit.service.config.quarantine.max_size,
+        failed=await visit.stored(statistics.failures, start),
+        failing=_failing(visit.service.pipeline),
         readiness=await readiness(visit.service),
         troubles=visit.service.pipeline.troubles,
-        failing=_failing(visit.service.pipeline),
         latest=await visit.stored(search, Search(), LATEST),
     )
 

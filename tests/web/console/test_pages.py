@@ -64,8 +64,9 @@ def test_the_overview_counts_mail_and_mistakes_and_names_what_is_broken(install)
     junked, *_ = [send(site, mail(str(n), "pills")) for n in range(4)]
     admin.post("/messages", do="ham", id=junked)
     assert "See you at noon" in admin.get(f"/messages/{send(site, mail('Crash'))}").text
-    (site.folder / "own.yaml").write_text("- name: [")
+    assert "The plugin shaky is failing" in admin.get("/").text
+    (site.folder / "own.yaml").write_text("- nome: x")
     page = eventually(lambda: "own.yaml:1" in (text := admin.get("/").text) and text)
     assert re.findall(r"</dt><dd>(\d+)</dd>", page) == ["1", "4", "1", "0"]
-    assert "1 ham junked, 0 spam missed" in page and "The plugin shaky is failing" in page
+    assert "1 ham junked, 0 spam missed" in page and "shaky</strong> failed on 1 message " in page
     assert "75.0%" in admin.get("/rules?q=pills").text
