@@ -46,7 +46,7 @@ def with_real_client(message: Message, trusted: Sequence[Network]) -> Message:
         if not hop or hop.logged_in:
             break
         if not in_networks(hop.ip, trusted):
-            real = replace(envelope, client_ip=hop.ip, client_name=hop.name, helo=hop.helo)
+            real = replace(envelope, client_ip=hop.ip, client_name=hop.name, helo=hop.helo, relayed=True)
             return Message(message.raw, real)
     return message
 

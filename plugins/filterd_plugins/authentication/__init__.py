@@ -73,7 +73,7 @@ async def gather(
 ) -> Facts:
     deadline = asyncio.get_running_loop().time() + SHARE_OF_DEADLINE * config.plugin_deadline
     author = domain_of(message.from_.domain)
-    upstream = _upstream_checks(message, settings)
+    upstream = _upstream_checks(message, settings, config)
     spf_checks, dkim_checks, policy = await asyncio.gather(
         _spf(message, resolver, config, upstream, deadline),
         _dkim(message, resolver, author, upstream, deadline),
@@ -106,11 +106,18 @@ async def _or_none(work: Awaitable[T], deadline: float) -> T | None:
         return None
 
 
-def _upstream_checks(message: Message, settings: AuthenticationSettings) -> list[Check]:
+def _upstream_checks(message: Message, settings: AuthenticationSettings, config: Config) -> list[Check]:
     """Only the topmost header of a trusted name: any below it may have come with the message."""
     trusted = set(map(authserv_id, settings.trusted_upstreams))
-    values = message.raw_header_values(HEADER) if trusted else ()
+    if not trusted or (_outside_client(message, config) and not message.envelope.relayed):
+        return []  # mail that came straight from outside has passed no upstream
+    values = message.raw_header_values(HEADER)
     return next((parse_results(value) for value in values if authserv_id(value) in trusted), [])
+
+
+def _outside_client(message: Message, config: Config) -> str | None:
+    ip = message.envelope.client_ip
+    return ip if ip and not in_networks(ip, config.trusted_relays) else None
 
 
 def _envelope_sender(message: Message) -> str | None:
@@ -125,8 +132,12 @@ async def _spf(
     """Empty if there is nothing to check: no client from outside, or no word of the sender."""
     if told := [check for check in upstream if check.method == "spf"]:
         return [min(told, key=lambda check: check.is_helo)]
-    ip, helo, sender = message.envelope.client_ip, message.envelope.helo or "", _envelope_sender(message)
-    if not ip or sender is None or in_networks(ip, config.trusted_relays):
+    ip, helo, sender = (
+        _outside_client(message, config),
+        message.envelope.helo or "",
+        _envelope_sender(message),
+    )
+    if not ip or sender is None:
         return []
     domain = domain_of(sender or helo)
     if "." not in domain or (sender and "@" not in sender):  # RFC 7208, 4.3

@@ -118,18 +118,17 @@ def test_a_senders_text_cannot_add_a_result(online):
     ]
 
 
-def test_only_a_trusted_upstream_is_believed(online):
-    def vouching(result):
-        return f"Authentication-Results: gate.example.org; dkim={result} header.i=@my-bank.com\r\n".encode()
+def test_only_a_trusted_upstream_is_believed_and_only_of_mail_that_it_relayed(online):
+    def dmarc(upstreams, client, *results):
+        lines = [f"Authentication-Results: gate.example.org; dkim={r} header.i=@my-bank.com" for r in results]
+        lines += [f"Received: from a (b.example [{ELSEWHERE}]) by gate.example.org", ""]
+        spam_filter = online({"authentication": {"trusted_upstreams": upstreams}})
+        return spam_filter.check("\r\n".join(lines).encode() + LETTER, sent(client)).facts["dmarc"]
 
-    wary, trusting = (
-        online({"authentication": {"trusted_upstreams": n}}) for n in ([], ["Gate.example.org"])
-    )
-    assert wary.check(vouching("pass") + LETTER, sent(ELSEWHERE)).facts["dmarc"] == "fail"
-    assert trusting.check(vouching("pass") + LETTER, sent(ELSEWHERE)).facts["dmarc"] == "pass"
-    assert (
-        trusting.check(vouching("fail") + vouching("pass") + LETTER, sent(ELSEWHERE)).facts["dmarc"] == "fail"
-    )
+    assert dmarc(["Gate.example.org"], "127.0.0.1", "pass") == "pass"
+    assert dmarc([], "127.0.0.1", "pass") == "fail"
+    assert dmarc(["gate.example.org"], ELSEWHERE, "pass") == "fail"
+    assert dmarc(["gate.example.org"], "127.0.0.1", "fail", "pass") == "fail"
     with pytest.raises(FilterdError, match="own name"):
         online({"authentication": {"trusted_upstreams": ["mx.example.org"]}})
 
