@@ -1,0 +1,119 @@
+# Mail that borrows a name. A brand sends from many country and sibling domains, and through agencies, so a
+# foreign sender is only one sign: lures.yaml adds to it.
+
+# Names that are seldom anything but the brand. Those that are also words or people need a second word.
+- list: brands
+  entries: [
+    # Accounts and software
+    microsoft, office 365, office365, onedrive, sharepoint, outlook team, google, gmail, icloud, apple id,
+    apple support, apple pay, itunes, facebook, instagram, whatsapp, meta business, meta support, linkedin,
+    tiktok, yahoo, protonmail, proton mail, docusign, dropbox, wetransfer, adobe, cpanel, roundcube, godaddy,
+    mcafee, norton security, norton antivirus, norton 360, lifelock, geek squad, avast, netflix, spotify, disney+,
+    hulu, paramount+, siriusxm, prime video,
+    # Money
+    paypal, venmo, zelle, cash app, western union, moneygram, mastercard, american express, wells fargo,
+    bank of america, chase bank, citibank, capital one, hsbc, barclays, natwest, lloyds bank, santander, bbva,
+    sparkasse, volksbank, commerzbank, postbank, deutsche bank, rabobank, abn amro, credit agricole, bnp paribas,
+    societe generale, intesa sanpaolo, bradesco, itau, nubank, banco do brasil, caixa economica, livelo,
+    mercado pago, revolut, klarna, experian,
+    # Cryptocurrency
+    coinbase, binance, metamask, trust wallet, trustwallet, ledger live, trezor, opensea, blockchain.com,
+    kucoin, bybit, uniswap,
+    # Parcels
+    dhl, mydhl, fedex, ups, usps, dpd, gls, evri, royal mail, postnl, postnord, bpost, colissimo, chronopost,
+    la poste, correos, correios, poste italiane, deutsche post, canada post, australia post, singapore post,
+    singpost,
+    # Shops, travel and telephones
+    amazon, ebay, aliexpress, temu, shein, walmart, costco, "lowe's", lowes, home depot, best buy, "kohl's",
+    "sam's club", walgreens, cvs, harbor freight, ace hardware, ikea, lidl, aldi, edeka, rewe, kaufland,
+    rossmann, mediamarkt, carrefour, decathlon, tesco, mercado livre, booking.com, airbnb, marriott, verizon,
+    t-mobile, "at&t", xfinity, vodafone, telekom,
+    # Authorities
+    irs, hmrc, receita federal, detran, social security administration, united nations, interpol, fbi]
+
+- name: from-brand-domain
+  description: The sender's domain is named after a well-known brand, or sends for brands
+  when:
+    from.registered_domain:
+      matches:
+        - 'microsoft|office|outlook\.[a-z]+\.|onedrive|sharepoint|google|youtube|apple|itunes|facebook|instagram|whatsapp|linkedin|tiktok|yahoo|proton|docusign|dropbox|wetransfer|adobe|cpanel|roundcube|godaddy|mcafee|norton|lifelock|geeksquad|avast|netflix|spotify|disney|hulu|paramount|siriusxm|primevideo'
+        - 'paypal|venmo|zelle|westernunion|moneygram|mastercard|americanexpress|wellsfargo|bankofamerica|capitalone|hsbc|barclay|natwest|lloyds|santander|bbva|sparkasse|volksbank|commerzbank|postbank|deutsche|rabobank|abnamro|agricole|bnpparibas|societegenerale|intesa|bradesco|itau|nubank|caixa|livelo|mercado|revolut|klarna|experian'
+        - 'coinbase|binance|metamask|trustwallet|ledger|trezor|opensea|blockchain|kucoin|bybit|uniswap'
+        - 'dhl|fedex|usps|dpd|evri|royalmail|postnl|postnord|bpost|colissimo|chronopost|laposte|correos|correios|canadapost|auspost|singpost'
+        - 'amazon|ebay|aliexpress|temu|shein|walmart|costco|lowes|homedepot|bestbuy|kohls|samsclub|walgreens|cvs|harborfreight|acehardware|ikea|lidl|aldi|edeka|rewe|kaufland|rossmann|mediamarkt|carrefour|decathlon|tesco|booking|airbnb|marriott|verizon|t-mobile|xfinity|comcast|vodafone|telekom|interpol'
+        - '^(ups|gls|att|meta|fb|aws|cash|square|chase|citi|aexp|amex|bofa|bb|db|poste|un)(e?mail|cards|bank|-[a-z]+)?\.'
+        - '(^|\.)(gov|mil|gouv|bank|aws)(\.[a-z]{2})?$'
+        - '^(medallia|qualtrics[a-z-]*|narvar|synchrony[a-z]*|myworkday|cvent|eventbrite|zendesk|substack)\.'
+    not:
+      - rule: from-free-mail
+      - from.domain: {within: {list: cheap-endings}}
+      - from.domain: {within: onmicrosoft.com}
+  score: 0
+  examples:
+    hits: [{from: a@facebookmail.com}, {from: a@amazon.co.jp}, {from: a@irs.gov}]
+    misses: [{from: a@example.com}, {from: a@yahoo.com}, {from: a@amazon-gifts.top}]
+
+- name: brand-name-foreign-sender
+  description: The sender's name claims a well-known brand, and its address is elsewhere
+  when:
+    from.name: {words: {list: brands}}
+    not:
+      - rule: from-brand-domain
+      - from.name: {matches: '\bvia\b'}
+      - header.list-post: {exists: true}
+  score: 2.5
+  examples:
+    hits: [{from: PayPal Service <a@example.com>}, {from: Nеtflix <a@gmail.com>}]
+    misses: [{from: PayPal <a@mail.paypal.de>}, {from: Chase Miller <a@example.com>}]
+
+- name: brand-subject-foreign-sender
+  description: The subject names a well-known brand that did not send it
+  when:
+    subject: {words: {list: brands}}
+    not: {rule: [from-brand-domain, through-a-list]}
+  score: 0
+  examples:
+    hits: [{from: a@example.com, subject: Your DHL parcel}]
+    misses: [{from: a@dhl.de, subject: Your DHL parcel}]
+
+- name: brand-misspelled
+  description: Spells a brand with a digit or a capital I in place of a letter
+  when:
+    any:
+      - from.name: {matches: {list: misspelled-brands}}
+      - subject: {matches: {list: misspelled-brands}}
+      - from.domain: {matches: {list: misspelled-brands}}
+  score: 3
+  examples:
+    hits: [{from: PayPaI <a@example.com>}, {subject: Amaz0n order}, {from: a@rnicrosoft.example}]
+    misses: [{from: PayPal <a@paypal.com>, subject: Amazon order}]
+
+- list: misspelled-brands
+  entries: ['paypa[i1]\b|amaz0n|arnazon|rnicrosoft|micr0s|micros0ft|netf[i1][i1l]x|netfl[l1]x|\bapp[i1]e id|\bic[i1]oud|g00gle|faceb00k|c0inbase|wa[i1]mart|c0stc|costc0|d0cusign|out[i1]ook']
+
+- name: name-shows-another-address
+  description: The sender's name is an address in another domain
+  when:
+    from.name: {matches: '\w@[\w-]+\.\w'}
+    from.domain: {exists: true}
+    not:
+      - from.name: {mentions: from.registered_domain}
+      - from.name: {matches: '\bvia\b|on behalf'}
+      - rule: [through-a-list, from-mail-system]
+  score: 1.5
+  examples:
+    hits: [{from: '"boss@example.org" <a@example.net>'}]
+    misses: [{from: '"jo@example.org" <jo@example.org>'}, {from: '"jo@example.org via Notes" <a@example.net>'}]
+
+- name: poses-as-mail-admin
+  description: An outsider writes as the help desk of the recipient's mail
+  when:
+    from.name:
+      matches: 'help.?desk|web.?mail|mail.?box|\b(e-?mail|mail|server|it|system)[\W_]+(admin|support|desk|service|team|security|notification)|administrator'
+    from.registered_domain: {differs_from: to.registered_domain}
+    rule: account-lure
+    not: {rule: [from-mail-system, from-brand-domain]}
+  score: 2
+  examples:
+    hits: [{from: Mail Admin <a@example.net>, to: jo@example.org, text: Your mailbox is full}]
+    misses: [{from: Mail Admin <a@example.org>, to: jo@example.org, text: Your mailbox is full}]

@@ -1,0 +1,163 @@
+# What phishing asks of its reader. Honest firms write the same sentences, often several at once, so each
+# family of wording counts once and for little. The points come when a lure meets an independent sign.
+
+- name: threatens-account
+  description: Says that an account is or will be closed
+  when:
+    body:
+      matches:
+        - '(account|mailbox|wallet|membership|subscription|card|access)[\s_](has[\s_]been|have been|has|will[\s_]be|is|was|may be|is about to be)[\s_](temporarily |permanently )?(suspended|blocked|locked|restricted|limited|disabled|deactivated|closed|terminated|removed|deleted|on hold|frozen|expired)'
+        - '(blocked|suspended|locked|restricted|limited)[\s_]your[\s_]account|(avoid|prevent) (account )?(suspension|deactivation|closure|termination)'
+        - '(konto|zugang|karte) (\w+ ){0,3}(gesperrt|eingeschränkt|deaktiviert)|(compte|carte|accès) (\w+ ){0,3}(suspendu|bloqué|désactivé|restreint)'
+        - '(cuenta|tarjeta|conta|cartão|acesso|cpf|cnh) (\w+ ){0,3}(suspendid|bloquead|suspens|cancelad)|evit[ea]r? (o |a |el |la )?(bloque|suspens|cancela)'
+        - '(account|conto|carta|rekening) (\w+ ){0,3}(sospes|bloccat|geblokkeerd|opgeschort)|(аккаунт|запись|карта) (\w+ ){0,2}заблокирован'
+        - '(アカウント|カード)[^。]{0,12}(停止|制限|ロック)|[帐账][户号][^。]{0,6}(冻结|停用|暂停)'
+  score: 0
+  examples:
+    hits: [{text: Your account will be suspended}, {text: Ihr Konto wurde gesperrt}, {text: Sua conta será bloqueada}]
+    misses: [{text: Your account is ready}]
+
+- name: asks-to-verify
+  description: Asks the reader to confirm an identity, a password or payment details
+  when:
+    body:
+      matches:
+        - '(verify|validate|confirm|update|re-?activate|restore|unlock) your (account|identity|wallet|mailbox|payment|billing|card)\b'
+        - '(unusual|suspicious|unauthori[sz]ed) (sign.?in|log.?in|activity|access)|password (will )?expire|keep (my |your |the )?(same|current) password|\bkyc\b'
+        - 'payment (method )?(has )?(failed|expired|declined|was declined)|(unable to|could ?n.t|could not) (process|renew) your'
+        - '(bestätigen|aktualisieren|verifizieren) sie ihre? (konto|daten|identität|zahlung)|(confirme[rz]|vérifie[rz]|à jour) (votre|vos) (compte|identité|informations|coordonnées)'
+        - '(verifi(que|ca|car)|confirm[ea]r?|act?uali[czs][ea]r?) (sus?|tus?|seus?|sua) (cuenta|conta|identidad|dat|dados|cadastr)|atualização cadastral|regulariz(e|ar) '
+        - '(verifica|conferma|aggiorna) (il tuo|i tuoi|la tua) (account|conto|dati|identità)|(verifieer|bevestig) (uw|je) (account|gegevens|identiteit)|подтвердите (свою |ваши |вашу )?(учетную|данные|личность)|本人確認|验证您的'
+  score: 0
+  examples:
+    hits: [{text: Please verify your identity}, {text: Confirmez vos coordonnées}]
+    misses: [{text: Please verify the figures}]
+
+- name: threatens-data
+  description: Says that storage is full, mail is held, or a device is infected
+  when:
+    body:
+      matches:
+        - '(storage|mailbox|quota) (is |has )?(almost |nearly )?(full|exceeded|limit)'
+        - '(photos|videos|files|data)\W+(will|may|are scheduled to) be (permanently )?(deleted|removed|lost|erased)'
+        - '(pending|undelivered|held) (incoming )?(e-?mails|messages)|virus(es)? (detected|found)|devices? (is|are|may be) (infected|unprotected|at risk)'
+        - '(speicher|postfach) (ist )?(fast )?voll|(stockage|boîte) (est )?(plein|saturé)|(almacenamiento|buzón|armazenamento) (está )?(lleno|cheio)'
+  score: 0
+  examples:
+    hits: [{text: Your storage is almost full}]
+    misses: [{text: We sell storage boxes}]
+
+- name: holds-a-parcel
+  description: Says that a parcel waits for a fee or an address
+  when:
+    body:
+      matches:
+        - '(parcel|package|shipment|delivery) (is |has been |was )?(on hold|pending|suspended|waiting|awaiting|held|could not be delivered)|unable to deliver your (parcel|package)|(customs|redelivery) (fee|dut|charge)|confirm your (shipping|delivery) (address|details)'
+        - '(paket|sendung) (\w+ ){0,3}(wartet|zurückgehalten|nicht zugestellt)|zollgebühr|colis (\w+ ){0,2}(en attente|bloqué)|frais de douane'
+        - '(paquete|envío|encomenda|pedido|objeto) (\w+ ){0,2}(retenid|retid|pendiente|taxad)|alfândega|pacco (\w+ ){0,2}(in attesa|in sospeso|bloccato)|pakket (\w+ ){0,2}(wacht|niet bezorgd)'
+  score: 0
+  examples:
+    hits: [{text: Your parcel is on hold}, {text: Sua encomenda foi retida}]
+    misses: [{text: Your parcel arrives on Monday}]
+
+- name: account-lure
+  description: Presses the reader to act on an account, a payment or a parcel
+  when: {rule: [threatens-account, asks-to-verify, threatens-data, holds-a-parcel]}
+  score: 1
+  examples:
+    hits: [{text: Update your payment details}]
+    misses: [{text: Thank you for your payment}]
+
+- name: prize-lure
+  description: Says that the reader has won, was chosen, or has a reward to claim
+  when:
+    body:
+      matches:
+        - 'you(.ve| have| were| are) (been )?(selected|chosen|won)\b|you(.re| are) (our|a|the) (\w+ )?winner|claim your (free )?(prize|reward|gift|bonus)|answer (&|and) win|free spins'
+        - 'sie (wurden|sind) (\w+ ){0,4}ausgewählt|sie haben (\w+ ){0,3}gewonnen|wir gratulieren|ausgewählten|(unser|der) gewinner|freispiele|gewinnchance'
+        - 'vous avez (été (choisi|sélectionné)|gagné)|has? sido (seleccionad|elegid)|has ganado|você (foi (selecionad|sortead|contemplad)|ganhou)|sei stat[oa] (selezionat|scelt)|hai vinto|(u|je) (bent|heeft|hebt) (\w+ ){0,3}(geselecteerd|gewonnen)|вы выиграли|当選'
+        - '(pontos|points|milhas|puntos) (\w+ ){0,4}(expir|venc)|resgat(e|ar) (agora|seus|os seus|já)|valores a receber'
+  score: 1
+  examples:
+    hits: [{text: You have been selected}, {text: Sie haben ein Auto gewonnen}]
+    misses: [{text: Our team has won the cup}]
+
+- name: coin-lure
+  description: Hands out cryptocurrency, or asks for a wallet
+  when:
+    body:
+      matches:
+        - 'claim (your |free |the )*(\$?\w+ )?(tokens?|airdrop|nfts?|allocation)\b|(token|exclusive|free) (airdrop|allocation|distribution)|airdrop (is|event|program)'
+        - '(connect|verify|validate|synchroni[sz]e|secure) your wallet|(seed|recovery|secret) phrase'
+        - '(bitcoin|btc|crypto) (wallet|portfolio|account) has been (funded|credited)|\b(received?|withdraw|balance|transfer|mined)\W+(\w+ )?\d[\d.,]* ?(btc|bitcoins?|usdt|eth)\b'
+  score: 1.5
+  examples:
+    hits: [{text: Connect your wallet to claim your tokens}]
+    misses: [{text: Bitcoin fell on Monday}]
+
+- name: lure
+  description: Holds a lure of some kind
+  when:
+    rule: [account-lure, prize-lure, coin-lure, miracle-cure, pills-for-sale, dating-lure]
+    not: [{rule: [in-a-conversation, from-mail-system]}, {header.list-post: {exists: true}}, {text.length: {above: 8000}}]
+  score: 0
+  examples:
+    hits: [{text: Claim your prize}]
+    misses: [{subject: 'Re: is this real?', text: Claim your prize, headers: {References: <1@example.org>}}]
+
+- name: lure-in-borrowed-name
+  description: A lure in the name of a brand that did not send it
+  when:
+    all:
+      - rule: lure
+      - any:
+          - rule: [brand-name-foreign-sender, brand-misspelled]
+          - {all: [{rule: brand-subject-foreign-sender}, {rule: links-all-elsewhere}]}
+  score: 1.5
+  examples:
+    hits: [{from: Netflix <a@example.com>, text: Update your payment details}]
+    misses: [{from: Netflix <a@netflix.com>, text: Update your payment details}]
+
+- name: lure-with-doubtful-link
+  description: A lure whose link hides where it leads, or leads to throwaway hosting
+  when:
+    all:
+      - rule: lure
+      - rule:
+          - link-shortened
+          - link-to-instant-hosting
+          - link-to-stored-page
+          - link-to-bare-address
+          - link-to-cheap-domain
+          - link-host-disguised
+          - link-through-search-engine
+          - link-carries-address
+          - link-into-blog-files
+  score: 1.5
+  examples:
+    hits: [{html: '<a href="https://in.web.app/">Verify your account</a>'}]
+    misses: [{html: '<a href="https://example.com/">Verify your account</a>'}]
+
+- name: lure-from-throwaway-sender
+  description: A lure from a free mailbox or a throwaway domain
+  when:
+    all:
+      - rule: lure
+      - rule: [from-free-mail, replies-go-to-free-mail, sender-domain-random, sender-domain-default, sender-domain-impossible]
+  score: 1.5
+  examples:
+    hits: [{from: desk@gmail.com, text: Verify your account}]
+    misses: [{from: desk@example.com, text: Verify your account}]
+
+- name: lure-to-a-stranger
+  description: A lure from a sender who does not know the reader's name
+  when:
+    rule: lure
+    body:
+      matches:
+        - '\b(dear|hello|hi|hallo|olá|hola|bonjour|prezado|caro)\W+[\w.+-]+@[\w-]+\.'
+        - '\bdear (valued |esteemed )?(customer|user|client|member|account holder)|prezado(\(a\))? cliente|estimado cliente|cher client|sehr geehrter kunde|gentile cliente'
+  score: 0.5
+  examples:
+    hits: [{text: 'Dear user, verify your account'}]
+    misses: [{text: 'Dear Jo, verify your account'}]
