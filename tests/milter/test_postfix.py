@@ -1,6 +1,7 @@
 """The milter recipe behind a real Postfix."""
 
 import hashlib
+import re
 import smtplib
 from contextlib import contextmanager
 from email.message import EmailMessage
@@ -18,6 +19,7 @@ from tests.doors import dictated, header, recipe
 from tests.postfix import Postfix
 from tests.running import Installation, eventually, free_port, mail
 from tests.sink import Sink
+from tests.test_docs import PAGES
 
 ANN, BOB = "ann@example.org", "bob@example.org"
 
@@ -67,11 +69,16 @@ class System(NamedTuple):
 @pytest.fixture(scope="module")
 def system(program, tmp_path_factory):
     program("postfix", root=True)
-    more = {"reports": {"spam": ["spam@example.org"]}, "quarantine": {"max_size": "20 KB"}}
+    back = free_port()
+    listener = re.search(r"127.0.0.1:10026 inet.*", PAGES["milter-and-spamd.md"])[0].replace(
+        "10026", str(back)
+    )
+    smtp = {"listen": None, "max_size": "1 MB", "deliver": f"smtp://127.0.0.1:{back}"}
+    more = {"smtp": smtp, "reports": {"spam": ["spam@example.org"]}, "quarantine": {"max_size": "20 KB"}}
     with (
         dictated(tmp_path_factory.mktemp("milter"), "postfix-milter", **more) as site,
         Sink() as sink,
-        Postfix(sink.port, main=main_cf(site.port)) as postfix,
+        Postfix(sink.port, main=main_cf(site.port), master=listener) as postfix,
     ):
         yield System(site, postfix, sink)
         assert not sink.messages
@@ -125,6 +132,16 @@ def test_mail_held_for_one_recipient_goes_to_the_other(system):
     sent = system.deliver(mail("hold:ann"), ["Ann+x@Example.org", BOB])
     assert (sent.recipients, header(sent.data, "X-Spam-Flag")) == ([BOB], [])
     assert system.held("hold:ann") == [(mail("hold:ann"), ("Ann+x@Example.org",))]
+
+
+def test_released_mail_reaches_its_recipient_with_its_own_bytes(system):
+    assert system.discarded(mail("hold awhile"), [ANN])
+    held_id = re.findall(r" held id='(\w+)'", system.site.log)[-1]
+    system.site.run("quarantine", "release", held_id)
+    eventually(lambda: system.sink.messages)
+    sent = system.sink.messages.pop()
+    assert sent.recipients == [ANN] and sent.data.endswith(mail("hold awhile"))
+    assert (header(sent.data, "X-Spam-Flag"), system.held("hold awhile")) == ([], [])
 
 
 def test_a_full_quarantine_or_a_failed_scan_defers(system):

@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import unavailable
-from tests.doors import header, recipe
+from tests.doors import dictated, header, recipe
 from tests.running import free_port, mail
+from tests.test_docs import PAGES
 
 CONFIG = """\
 primary_hostname = mx.example.org
@@ -45,9 +46,10 @@ def exim(program):
             [path, "-C", folder / "conf", *options], input=stdin, capture_output=True
         ).stdout
 
-    def send(server, raw, *options, sender="sender@example.net", data_acl=None):
+    def send(server, raw, *options, sender="sender@example.net", data_acl=None, address=None):
         text = recipe("exim", "exim.conf").replace("10783", str(server))
         _, main, data, acl = re.split(r"(?m)^# \d\..*", text)
+        main = address or main
         (folder / "conf").write_text(CONFIG.format(folder=folder, main=main, data=data_acl or data, acl=acl))
         recipients = "RCPT TO:<ann@example.org>\r\nRCPT TO:<bob@example.org>\r\n"
         commands = f"EHLO helo.example.net\r\nMAIL FROM:<{sender}>\r\n{recipients}DATA\r\n".encode()
@@ -98,3 +100,17 @@ def test_an_existing_spam_condition_works_unchanged(spamd, exim, variant):
     report = header(exim(f"{spamd.port}{variant}", mail("nearly"), data_acl=acl)[1], "X-Report")[0]
     assert "NEARLY (+5.0): Asked for" in report
     assert "'bob@example.org'] 192.0.2.7 mail.example.net helo.example.net" in report
+
+
+def test_the_manuals_lines_run_an_observer_beside_the_current_filter(spamd, exim, tmp_path):
+    address, ask = re.search(r"(spamd_address = .*)\n```\n\n```\n([^`]*)", PAGES["migrating.md"]).groups()
+    acl = f"  warn spam = nobody:true\n    add_header = X-Current: $spam_score\n{ask}"
+
+    def queued(port):
+        both = address.replace("10783", str(port)).replace(" 783", f" {spamd.port}")
+        return exim(port, mail("junk"), data_acl=acl, address=both)[1]
+
+    with dictated(tmp_path, "exim", observe=True) as observer:
+        watched = queued(observer.port)
+    assert header(watched, "X-Filterd-Status")[0].startswith("Yes")
+    assert header(watched, "X-Current") == header(queued(observer.port), "X-Current") == ["7.2"]
