@@ -7,6 +7,9 @@ from hypothesis import settings
 
 from tests.running import Installation
 
+# The tests start filterd hundreds of times, and would compile every library each time.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("quick")
 
