@@ -58,17 +58,16 @@ class Alphabet:
                 table[np.unpackbits(bits, bitorder="little").nonzero()] = byte
         return table.tobytes()
 
-    def spell(self, tree: Tree, *, backwards: bool = False) -> str:
-        """The pattern for Hyperscan. Spelled backwards, it has no assertions."""
+    def spell(self, tree: Tree) -> str:
+        """The pattern for Hyperscan."""
         if isinstance(tree, Choice):
-            branches = (branch[::-1] if backwards else branch for branch in tree.branches)
-            spelled = ("".join(self.spell(item, backwards=backwards) for item in items) for items in branches)
+            spelled = ("".join(map(self.spell, branch)) for branch in tree.branches)
             return f"(?:{'|'.join(spelled)})"
         if isinstance(tree, Repeat):
             most = "" if tree.most is None else tree.most
-            return f"(?:{self.spell(tree.tree, backwards=backwards)}){{{tree.least},{most}}}"
+            return f"(?:{self.spell(tree.tree)}){{{tree.least},{most}}}"
         if isinstance(tree, str):
-            return "" if backwards else tree
+            return tree
         if tree not in self._spelled:
             members = "".join(f"\\x{byte:02x}" for byte, chars in self.codes.items() if chars & tree)
             self._spelled[tree] = f"[{members}]" if members else r"[^\x00-\xff]"

@@ -63,7 +63,7 @@ def _outcome(result: Result) -> dict[str, Any]:
 
 
 def backtest(config: Config, path: Path, mail: Iterable[Sample]) -> dict[str, Any]:
-    """A live file is compared with its absence. Any other replaces the live ones that share a name with it."""
+    """A live file is compared with its absence. A draft replaces the live files that share a name with it."""
     drafts = rule_files([path])
     own = {file.resolve() for file in drafts}
     live = [file for file in rule_files(config.rules) if file.resolve() not in own]

@@ -14,15 +14,15 @@ _ADVICE = {
     "empty buffer": "it matches every text, even an empty one: require at least one character",
     "Embedded": "^ and $ can stand only at its ends: use \\n for a line break",
     "never match": "no text can match it",
-    "large": "it is too large to run without backtracking: lower its repeat counts, or split it",
+    "large": regex.TOO_LARGE,
+    "limit": regex.TOO_LARGE,
 }
 
 
 class Compiled(Struct, array_like=True):
     """A database in the form that is kept on disk. A match's id is the place of its source."""
 
-    forwards: bytes
-    backwards: bytes = b""  # finds where a match starts
+    database: bytes
     table: bytes = b""  # the alphabet, compressed; phrases have none, and are matched in UTF-8
 
 
@@ -37,21 +37,19 @@ def compile_phrases(phrases: Sequence[str]) -> list[Compiled]:
     spelled = [
         (place, "\\x" + text.encode().hex(" ").replace(" ", "\\x")) for place, text in enumerate(phrases)
     ]
-    return [Compiled(_database(spelled, hyperscan.HS_FLAG_SINGLEMATCH))] if phrases else []
+    return [Compiled(_database(spelled))] if phrases else []
 
 
-def compile_patterns(patterns: Sequence[str], *, backwards: bool = True) -> list[Compiled]:
+def compile_patterns(patterns: Sequence[str]) -> list[Compiled]:
     causes: dict[int, str] = {}
     compiled = []
     for alphabet, trees in _grouped(patterns, causes):
         try:
-            forwards = [(place, alphabet.spell(tree)) for place, tree in trees]
-            database = _database(forwards, hyperscan.HS_FLAG_SINGLEMATCH)
+            database = _database([(place, alphabet.spell(tree)) for place, tree in trees])
         except Refusal as refusal:
             causes |= refusal.causes
         else:
-            starts = _backwards(alphabet, trees) if backwards else b""
-            compiled.append(Compiled(database, starts, zlib.compress(alphabet.table())))
+            compiled.append(Compiled(database, zlib.compress(alphabet.table())))
     if causes:
         raise Refusal(causes)
     return compiled
@@ -82,33 +80,29 @@ def _grouped(patterns: Sequence[str], causes: dict[int, str]) -> list[tuple[Alph
     return [(alphabet, trees) for alphabet, trees in zip(alphabets, groups, strict=True) if trees]
 
 
-def _backwards(alphabet: Alphabet, trees: _Trees) -> bytes:
-    spelled = [(place, "^" + alphabet.spell(tree, backwards=True)) for place, tree in trees]
+def _database(spelled: list[tuple[int, str]]) -> bytes:
     try:
-        return _serialised(spelled, hyperscan.HS_FLAG_ALLOWEMPTY)
-    except hyperscan.error:
-        return b""  # the text shown for a hit will start too early, and nothing else changes
-
-
-def _database(spelled: list[tuple[int, str]], flags: int) -> bytes:
-    try:
-        return _serialised(spelled, flags)
+        return _serialised(spelled)
     except hyperscan.error as error:
         # Its message does not always say which pattern it means.
-        causes = {place: cause for place, source in spelled if (cause := _cause(source, flags))}
+        causes = {place: cause for place, source in spelled if (cause := _cause(source))}
         raise Refusal(causes or {spelled[-1][0]: f"with the others of its file: {error}"}) from None
 
 
-def _cause(source: str, flags: int) -> str:
+def _cause(source: str) -> str:
     try:
-        _serialised([(0, source)], flags)
+        _serialised([(0, source)])
     except hyperscan.error as error:
         plain = re.sub(r" at index \d+|\.$", "", str(error))
         return next((advice for sign, advice in _ADVICE.items() if sign in plain), plain)
     return ""
 
 
-def _serialised(spelled: list[tuple[int, str]], flags: int) -> bytes:
+def _serialised(spelled: list[tuple[int, str]]) -> bytes:
     database = hyperscan.Database()
-    database.compile([source.encode() for _, source in spelled], [place for place, _ in spelled], flags=flags)
+    database.compile(
+        [source.encode() for _, source in spelled],
+        [place for place, _ in spelled],
+        flags=hyperscan.HS_FLAG_SINGLEMATCH,
+    )
     return hyperscan.dumpb(database)

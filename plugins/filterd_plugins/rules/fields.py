@@ -6,6 +6,7 @@ A field has items, such as the URLs of a message. A set of items is a mask: an i
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import islice
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -25,7 +26,7 @@ class Field(NamedTuple):
     def group(self) -> str | None:
         """Fields of one group have the same items."""
         group = self.name.partition(".")[0]
-        return group if group in GROUPS and not self.name.endswith(".count") else None
+        return group if group in GROUPS and not self.name.endswith((".count", ".first")) else None
 
     @property
     def is_header(self) -> bool:
@@ -56,7 +57,11 @@ def _texts(item: Any) -> Iterable[str]:
         return [text for part in item for text in _texts(part)]
     if isinstance(item, float) and item.is_integer():
         item = int(item)
-    return () if item is None else (unicodedata.normalize("NFC", str(item)),)
+    if item is None:
+        return ()
+    text = str(item)
+    # NFC would turn the Kelvin sign into the K that it imitates.
+    return (text if "\u212a" in text else unicodedata.normalize("NFC", text),)
 
 
 def _one(path: str) -> Read:
@@ -134,7 +139,7 @@ def find_field(name: str, known_facts: Collection[str] | None) -> Field:
     prefix, _, rest = name.partition(".")
     prefix = prefix.lower()
     if (
-        measure in ("count", "length")
+        measure in ("count", "length", "first")
         and stem not in ("", "header", "fact")
         and rest not in (known_facts or ())
     ):
@@ -167,4 +172,7 @@ def _measured(field: Field, measure: str) -> Field:
     def length(message: Message, facts: Facts) -> Iterable[list[int]]:
         return ([*map(len, _texts(item))] for item in field.read(message, facts))
 
-    return Field(f"{field.name}.{measure}", count if measure == "count" else length)
+    def first(message: Message, facts: Facts) -> Iterable[Any]:
+        return islice(field.read(message, facts), 1)
+
+    return Field(f"{field.name}.{measure}", {"count": count, "length": length, "first": first}[measure])

@@ -13,6 +13,7 @@ from filterd_plugins.rules.lists import LOOKUPS
 from filterd_plugins.rules.scanner import Scanner
 
 MAX_PATTERN = 16_000
+_WHOLE = r"(?s)\A"
 _GLOB = re.compile(r"\*+|\[!?[^]]+]|.", re.DOTALL)
 
 
@@ -78,7 +79,7 @@ class TextIndex(Index):
         self._uses.setdefault(entry, []).append((test, node))
 
     def compile(self, cache: Cache) -> None:
-        sources = sorted(self._uses)
+        sources = self._sources = sorted(self._uses)
         self._by_place = [self._uses[source] for source in sources]
         try:
             self._scanners: list[Scanner] = cache.get(
@@ -96,18 +97,19 @@ class TextIndex(Index):
 
     def passed(self, reading: Reading, value: str) -> Iterable[Condition]:
         text = reading.fold(value) if self._folds else value
-        ends: dict[int, int] = {}
+        tests: list[Condition] = []
         for scanner in self._scanners:
-            scanner.scan(text, ends)
-        return [test for place in ends for test, _ in self._by_place[place]] if ends else ()
+            for place in scanner.scan(text):
+                tests += [test for test, _ in self._by_place[place]]
+        return tests
 
     def excerpt(self, reading: Reading, value: str, test: Condition) -> str | None:
         text = reading.fold(value) if self._folds else value
         for scanner in self._scanners:
-            ends: dict[int, int] = {}
-            scanner.scan(text, ends)
-            for place, end in ends.items():
+            for place, end in scanner.scan(text).items():
                 for node in (node for user, node in self._by_place[place] if user is test):
+                    if self._sources[place].startswith(_WHOLE):
+                        return value
                     return (
                         _as_shown(str(node.value), value)
                         if self._folds
@@ -135,9 +137,11 @@ def _glob(glob: str) -> str:
     def translated(token: re.Match[str]) -> str:
         if token[0][0] == "[" and len(token[0]) > 1:
             return token[0].replace("\\", r"\\").replace("[!", "[^")
+        if token[0] in "iksIKS":  # in a pattern, these would match ı, the Kelvin sign and ſ too
+            return f"(?-i:[{token[0]}{token[0].swapcase()}])"
         return {"*": ".*", "?": "."}.get(token[0][0]) or re.escape(token[0])
 
-    return r"(?s)\A" + _GLOB.sub(translated, glob) + r"\z"
+    return _WHOLE + _GLOB.sub(translated, glob) + r"\z"
 
 
 # For each test that an index answers: the kind of index, and what it makes of an entry.

@@ -1,14 +1,18 @@
 """Parses a pattern in Perl's syntax into a tree, and refuses what would need backtracking."""
 
 import re
+import sys
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeAlias
 
+from filterd import suggest
 from filterd_plugins.rules import charsets
 from filterd_plugins.rules.charsets import in_any_case, span
 
 MAX_DEPTH = 40
-MAX_REPEAT = 10_000
+MAX_REPEAT = 1000
+MAX_SIZE = 20_000  # characters, with repeats written out; Hyperscan can take minutes to refuse more
+TOO_LARGE = "it is too large to run without backtracking: lower its repeat counts, or split it"
 
 
 class Choice(NamedTuple):
@@ -44,6 +48,8 @@ _POSIX = {
     "ascii": r"[\x00-\x7f]",
     "print": r"\P{C}",
     "word": r"\w",
+    "cntrl": r"\p{Cc}",
+    "graph": r"[^\p{C}\s]",
 }
 _COUNTS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 
@@ -54,7 +60,15 @@ def parse(source: str) -> Choice:
     tree = parser.choice({"i"}, 0)
     if parser.take(r"\)"):
         raise ValueError(r"a ')' closes nothing: write \) for the character")
+    if _size(tree) > MAX_SIZE:
+        raise ValueError(TOO_LARGE)
     return tree
+
+
+def _size(tree: Tree) -> int:
+    if isinstance(tree, Choice):
+        return sum(_size(item) for branch in tree.branches for item in branch)
+    return _size(tree.tree) * max(tree.most or tree.least, 1) if isinstance(tree, Repeat) else 1
 
 
 def leaves(tree: Tree) -> Iterator[int | str]:
@@ -149,9 +163,11 @@ class _Parser:
         return ~chars if negated else chars
 
     def member(self) -> int | str:
-        token = self.take(rf"\[:({'|'.join(_POSIX)}):]|.")
+        token = self.take(r"\[:(\^?\w+):]|.")
         if not token:
             raise ValueError(r"a '[' is never closed: write \[ for the character")
+        if token[1] and token[1] not in _POSIX:
+            raise ValueError(f"there is no class [:{token[1]}:]; {suggest(token[1], _POSIX)}")
         if token[1]:
             return int(next(leaves(parse(_POSIX[token[1]]))))
         return self.escape() if token[0] == "\\" else token[0]
@@ -161,7 +177,7 @@ class _Parser:
         if code := self.take(
             r"(?i:x\{([0-9a-f]{1,5})}|x([0-9a-f]{1,2}))|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})"
         ):
-            return chr(int(code[code.lastindex or 0], 16))
+            return chr(min(int(code[code.lastindex or 0], 16), sys.maxunicode))
         if octal := self.take("0[0-7]{0,2}|[1-3][0-7]{2}"):
             return chr(int(octal[0], 8))
         if named := self.take(r"([pP])(?:\{(\w+)}|([A-Z]))|([wWdDsS])"):

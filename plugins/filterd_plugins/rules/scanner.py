@@ -3,6 +3,7 @@
 import re
 import threading
 import zlib
+from bisect import bisect_left
 
 import hyperscan
 import numpy as np
@@ -10,26 +11,25 @@ import numpy as np
 from filterd_plugins.rules.compiler import Compiled
 
 SHOWN = 80  # characters of a match
-_REST_OF_WORD = re.compile(r"(?<=\w)\w{0,12}\b")
+_REST_OF_WORD = re.compile(r"(?<=\w)\w{0,20}\b")
 
 
 def _note(place: int, _start: int, end: int, _flags: int, ends: dict[int, int]) -> None:
     ends[place] = end
 
 
-def _loaded(serialised: bytes) -> hyperscan.Database:
-    database = hyperscan.loadb(serialised, hyperscan.HS_MODE_BLOCK)
-    database.scratch = hyperscan.Scratch(database)
-    return database
+def _to_end_of_word(text: str, at: int) -> int:
+    rest = _REST_OF_WORD.match(text, at)
+    return rest.end() if rest else at
 
 
 class Scanner:
     def __init__(self, compiled: Compiled) -> None:
-        self._forwards = _loaded(compiled.forwards)
-        self._backwards = _loaded(compiled.backwards) if compiled.backwards else None
+        self._database = hyperscan.loadb(compiled.database, hyperscan.HS_MODE_BLOCK)
+        self._database.scratch = hyperscan.Scratch(self._database)
+        self._lock = threading.Lock()  # the scratch space serves one scan at a time
         table = compiled.table and zlib.decompress(compiled.table)
         self._table, self._latin = np.frombuffer(table, np.uint8), table[:256]
-        self._lock = threading.Lock()  # a database's scratch space serves one scan at a time
 
     def _encoded(self, text: str) -> bytes:
         if not self._latin:
@@ -39,18 +39,22 @@ class Scanner:
         code_points = np.frombuffer(text.encode("utf-32-le", "replace"), "<u4")
         return self._table.take(code_points, mode="clip").tobytes()
 
-    def scan(self, text: str, ends: dict[int, int]) -> None:
-        """Notes where the first match of each source ends."""
-        data = self._encoded(text)
+    def _ends(self, data: bytes) -> dict[int, int]:
+        ends: dict[int, int] = {}
         with self._lock:
-            self._forwards.scan(data, _note, 0, ends)  # type: ignore[arg-type]
+            self._database.scan(data, _note, 0, ends)  # type: ignore[arg-type]
+        return ends
+
+    def scan(self, text: str) -> dict[int, int]:
+        """Where the first match of each source ends, by the source's place."""
+        return self._ends(self._encoded(text))
 
     def excerpt(self, text: str, place: int, end: int) -> str:
-        """The text of a pattern's match. Hyperscan reports its earliest end, which may be inside a word."""
+        """The shortest match of a pattern that ends there, in whole words.
+
+        Hyperscan reports only ends cheaply, so this searches for the shortest text that still matches.
+        """
         before = text[max(end - SHOWN, 0) : end]
-        lengths: dict[int, int] = {}
-        if self._backwards:
-            with self._lock:
-                self._backwards.scan(self._encoded(before[::-1]), _note, 0, lengths)  # type: ignore[arg-type]
-        rest = _REST_OF_WORD.match(text, end)
-        return before[-lengths.get(place, SHOWN) :] + (rest[0] if rest else "")
+        data = self._encoded(before)
+        length = bisect_left(range(len(data)), True, key=lambda n: n > 0 and place in self._ends(data[-n:]))
+        return text[end - _to_end_of_word(before[::-1], length) : _to_end_of_word(text, end)]

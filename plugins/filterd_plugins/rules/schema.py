@@ -40,7 +40,7 @@ def _condition() -> Schema:
     counting = {"at_least": {"type": "integer", "minimum": 1}, "rule": _some(_NAME)}
     return _object(
         nested | counting | dict.fromkeys(FIELDS, _ref("tests")),
-        patternProperties={r"^(header|raw_header|fact|attached)\..|\.(count|length)$": _ref("tests")},
+        patternProperties={r"^(header|raw_header|fact|attached)\..|\.(count|length|first)$": _ref("tests")},
         dependencies={"at_least": ["of"], "of": ["at_least"]},
         minProperties=1,
     )

@@ -139,7 +139,7 @@ class Importer:
         for start in range(0, len(uses), 20):  # a batch with a refusal is compiled again one by one
             batch = uses[start : start + 20]
             try:
-                compile_patterns([pattern for _, pattern in batch], backwards=False)
+                compile_patterns([pattern for _, pattern in batch])
             except Refusal as refusal:
                 for name, cause in {
                     batch[place][0]: cause for place, cause in refusal.causes.items()

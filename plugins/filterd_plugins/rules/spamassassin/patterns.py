@@ -1,4 +1,4 @@
-"""Turns a header, body, rawbody or uri rule into a condition. Each function raises ValueError if it cannot."""
+"""Turns a header, body, rawbody or uri rule into a condition. Raises ValueError if it cannot."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -11,13 +11,13 @@ _HEADER_RULE = re.compile(r"([^\s:=!]+)((?::\w+)*)\s*([=!])~\s*(.*?)(?:\s+\[if-u
 _TOKEN = re.compile(r"\\.|\[\^?]?(?:\[:\w+:]|\\.|[^]\\])*]|\(\?<?[=!]|.", re.DOTALL)
 _BYTE = r"\\x[89a-fA-F][0-9a-fA-F]"
 _UTF8 = re.compile(rf"((?:{_BYTE}|\[{_BYTE}])+?)(?:\[((?:{_BYTE}|-){{2,}})]|(?!{_BYTE}|\[{_BYTE}))")
-_FIELDS = {"body": ["body"], "rawbody": ["html", "text"], "uri": ["url"]}
+_FIELDS = {"body": ["body", "hidden_text"], "rawbody": ["html", "text"], "uri": ["url"]}
 _MAILBOXES = {"from": "from", "to": "to", "cc": "cc", "reply-to": "reply_to"}
 _PSEUDO_HEADERS = {
-    "all": ["headers"],
-    "envelopefrom": ["envelope.sender"],
-    "tocc": ["header.to", "header.cc"],
-    "messageid": ["header.message-id", "header.resent-message-id", "header.x-message-id"],
+    "ALL": ["headers"],
+    "EnvelopeFrom": ["envelope.sender"],
+    "ToCc": ["header.to", "header.cc"],
+    "MESSAGEID": ["header.message-id", "header.resent-message-id", "header.x-message-id"],
 }
 
 
@@ -30,12 +30,14 @@ def convert_pattern_rule(kind: str, definition: str, tags: Mapping[str, str]) ->
     if definition.startswith("eval:"):
         raise ValueError("it calls Perl code")
     if kind != "header":
-        return any_of([_matching(field, *_pattern(definition, tags)) for field in _FIELDS[kind]])
+        return _content_rule(kind, *_pattern(definition, tags))
     if definition.startswith("exists:"):
         return any_of([{field: {"exists": True}} for field in _header_fields(definition[7:].strip(), "")])
     if not (rule := _HEADER_RULE.fullmatch(definition)):
         raise ValueError("expected 'Header =~ /pattern/'")
     fields, (flags, pattern) = _header_fields(rule[1], rule[2]), _pattern(rule[4], tags)
+    if fields == ["header.received"] and pattern.startswith("^") and "m" not in flags:
+        fields = ["header.received.first"]  # SpamAssassin joins the values of a repeated header
     options = [_matching(field, flags, pattern) for field in fields]
     with suppress(re.error, FutureWarning):  # a missing header is tested as empty text
         if re.search(
@@ -45,12 +47,21 @@ def convert_pattern_rule(kind: str, definition: str, tags: Mapping[str, str]) ->
     return any_of(options) if rule[3] == "=" else {"not": options}
 
 
+def _content_rule(kind: str, flags: str, pattern: str) -> When:
+    if kind == "uri" and pattern.startswith("^mailto"):
+        raise ValueError("mail addresses are not among the URLs: test 'html' or 'text'")
+    if kind == "body" and (pattern.startswith("^") or re.search(r"(?<!\\)\$$", pattern)):
+        # Its anchors are the ends of a paragraph, and a line is nearest to that.
+        return any_of([_matching(field, f"{flags}(?m)", pattern) for field in ("subject", "text")])
+    return any_of([_matching(field, flags, pattern) for field in _FIELDS[kind]])
+
+
 def _header_fields(name: str, modifiers: str) -> list[str]:
+    if name in _PSEUDO_HEADERS and (modifiers in ("", ":raw") or name == "EnvelopeFrom"):
+        return _PSEUDO_HEADERS[name]
     name = name.lower()
     if name.startswith(("x-spam-relays-", "all-", "x-languages", "x-relay-countr", "x-asn")):
         raise ValueError("it tests a header that only SpamAssassin computes")
-    if name in _PSEUDO_HEADERS and (modifiers in ("", ":raw") or name == "envelopefrom"):
-        return _PSEUDO_HEADERS[name]
     if modifiers in ("", ":raw"):
         return [f"{'raw_' if modifiers else ''}header.{name}"]
     part = {":addr": "address", ":name": "name", ":host": "domain", ":domain": "registered_domain"}
@@ -134,6 +145,10 @@ def _matching(field: str, flags: str, pattern: str) -> When:
     plain = ["" if at in looks else piece for at, piece in enumerate(pieces)]
     tests: list[When] = [{field: {"matches": flags + rest}}] if (rest := "".join(plain)) != "^" else []
     for at, look in looks.items():
+        if look[2] == "=" and not pattern.startswith("^"):
+            if look[1] or not "".join(plain[at:]).startswith(look[3]):
+                raise ValueError("without its look-around, which needs backtracking, it would hit more mail")
+            continue  # it only repeats what follows
         joined = f"(?:{look[3]}){''.join(plain[at:])}" if look[1] else f"{''.join(plain[:at])}(?:{look[3]})"
         test = {field: {"matches": flags + joined}}
         tests.append(test if look[2] == "=" else {"not": test})
