@@ -140,7 +140,7 @@ class Connection(SMTP, ABC):
             self.hang_up()
 
     async def handle_exception(self, error: Exception) -> str:
-        if isinstance(error, EOFError | OSError):
+        if isinstance(error, EOFError | OSError) or not self.is_open():
             self.hang_up()
         else:
             logging.getLogger("filterd").error("a bug in filterd deferred a command", exc_info=error)

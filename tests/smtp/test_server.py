@@ -24,7 +24,7 @@ AWKWARD = mail(body=f".\n.dot\ncafé\n{'x' * 900}", Message_Id="<1@example.net>"
 _RECEIVED_LINES = re.compile(rb"\A(?:Received:.*\n(?:[ \t].*\n)*)+")
 
 
-def follow(recipe, install, ports):
+def follow(recipe, install, ports, **smtp):
     """Starts filterd on a recipe's config, and returns it with the recipe's master.cf."""
 
     def text(name):
@@ -34,6 +34,7 @@ def follow(recipe, install, ports):
 
     config = yaml.safe_load(text("config.yaml").replace("/var/lib/filterd", "state"))
     config["plugins"]["authentication"] = {"enabled": False}  # it would ask the DNS
+    config["smtp"] |= smtp
     site = install(**config)
     (site.folder / "rules").mkdir()
     (site.folder / "rules/local.yaml").write_text("- {name: prize, when: {subject: {is: Prize}}, score: 20}")
@@ -49,7 +50,10 @@ def test_a_real_postfix_gets_its_mail_back(program, install, sink, recipe):
     program("postfix", root=True)
     port = free_port()
     ports = {"10025": str(free_port()), "10026": str(free_port()), "smtp inet n": f"127.0.0.1:{port} inet n"}
-    site, master = follow(recipe, install, ports)
+    users, submission = free_port(), str(free_port())
+    site, master = follow(recipe, install, ports, submission=submission)
+    option = re.findall(r"`(-o [^`]*:10027[^`]*)`", MANUAL.read_text())[recipe == "postfix-filter"]
+    master += f"127.0.0.1:{users} inet n - n - - smtpd {option.replace('10027', submission)}"
     with Postfix(sink.port, master=master, port=port, smtpd=False) as postfix:
         client = smtplib.SMTP("127.0.0.1", port, "client.example.net")
         assert client.docmd("XCLIENT ADDR=192.0.2.7 NAME=client.example.net")[0] == 220
@@ -58,6 +62,8 @@ def test_a_real_postfix_gets_its_mail_back(program, install, sink, recipe):
         ham = sink.wait(1)[0]
         client.sendmail("", "a@example.org", mail("Prize"))
         spam = sink.wait(2)[1]
+        smtplib.SMTP("127.0.0.1", users, "desk").sendmail("a@example.org", "b@example.net", mail("Prize"))
+        assert b"X-Spam" not in sink.wait(3)[2].data and eventually(lambda: "door='submission'" in site.log)
         eventually(lambda: "orig_client=client.example.net[192.0.2.7]" in postfix.log)
         site.stop()
         if recipe == "postfix-proxy":
