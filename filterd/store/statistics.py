@@ -1,4 +1,4 @@
-"""Running totals of mail, rule hits and failures, kept as history is written, and what reports say of them."""
+"""Totals of mail, rule hits and failures, kept as history is written, and what reports say of them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
