@@ -7,7 +7,7 @@ import imaplib
 import re
 import ssl
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -89,11 +89,12 @@ def parse_list_line(line: bytes | tuple[bytes, bytes]) -> Listed:
 def _connected(account: Account, password: str) -> Iterator[imaplib.IMAP4]:
     host, port, _ = account.server
     try:
-        with (
+        imap = (
             imaplib.IMAP4_SSL(host, port, ssl_context=ssl.create_default_context(), timeout=TIMEOUT)
             if account.implicit_tls
             else imaplib.IMAP4(host, port, timeout=TIMEOUT)
-        ) as imap:
+        )
+        try:
             if not (account.implicit_tls or account.server.is_local):
                 imap.starttls(ssl.create_default_context())
             if "AUTH=PLAIN" in imap.capabilities:  # unlike LOGIN, it carries any letter (RFC 4616)
@@ -101,6 +102,10 @@ def _connected(account: Account, password: str) -> Iterator[imaplib.IMAP4]:
             else:
                 imap.login(_quoted(account.user), password)
             yield imap
+            imap.logout()
+        finally:  # a LOGOUT after a failure would fail too, and hide the cause
+            with suppress(OSError):
+                imap.shutdown()
     except (imaplib.IMAP4.error, OSError, UnicodeError) as error:
         raise FilterdError(f"cannot import {account}: {error}") from error
 

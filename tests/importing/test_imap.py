@@ -78,3 +78,12 @@ def test_a_name_reads_alike_quoted_or_literal(name):
     quoted = imap.parse_list_line(rb'(\Junk) "\\" ' + imap._quoted(name).encode())
     literal = imap.parse_list_line((rb'(\Junk) "\\" {%d}' % len(name), name.encode()))
     assert quoted == literal and quoted.name == name and quoted.flags == {"\\junk"}
+
+
+def test_off_loopback_the_password_waits_for_verified_starttls(dovecot, tmp_path, monkeypatch):
+    monkeypatch.setattr(imap.Endpoint, "is_local", False)
+    account = imap.Account.parse(url(dovecot, "imap"))
+    with pytest.raises(FilterdError, match="certificate verify failed"):
+        next(imap.download(account, PASSWORD, tmp_path, int))
+    monkeypatch.setenv("SSL_CERT_FILE", str(dovecot.folder / "ca.pem"))
+    assert list(imap.download(account, PASSWORD, tmp_path, int))

@@ -42,7 +42,6 @@ def test_after_a_move_to_junk_the_next_copy_lands_in_junk(program, install, tmp_
             send(postfix.port, "info@example.org", mail("Your website", PITCH, Message_ID="<1@example.net>"))
             [first] = eventually(lambda: alice.messages("INBOX"))
             scan_id = message_from_bytes(first)["X-Filterd-Id"]
-            site.run("explain", scan_id)  # waits for history, which a person is never quick enough to beat
             alice.move_newest("INBOX", "Junk")
             [label] = labels(site)
             assert (label["label"], label["reporter"]) == ("spam", "alice@example.org")
