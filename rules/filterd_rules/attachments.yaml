@@ -98,3 +98,17 @@
   examples:
     hits: [{attachments: [{name: k8TqWZr2Lp0x.pdf}]}]
     misses: [{attachments: [{name: AnnualReport2030.pdf}]}]
+
+- name: document-from-nobody
+  description: A free mailbox sends a document with hardly a word, in bulk or about cryptocurrency
+  when:
+    attachment.name: {matches: '\.(pdf|docx?)$'}
+    rule: from-free-mail
+    text.length: {below: 600}
+    any:
+      - rule: [recipients-hidden, document-named-at-random]
+      - body: {matches: 'bitcoin|\bbtc\b|_btc|\busdt\b'}
+  score: 1.5
+  examples:
+    hits: [{from: a@gmail.com, subject: Your Bitcoin, attachments: [{name: balance.pdf}]}]
+    misses: [{from: a@gmail.com, to: jo@example.org, subject: My CV, attachments: [{name: cv.pdf}]}]

@@ -6,9 +6,10 @@
     headers:
       matches:
         - '(?m)^from:([^"\n]|"[^"\n]*")*,[\s_(]*<'
+        - '(?m)^from:\s*"[^"\n]*"\s*,[^@\n]*\s*<'
         - '(?m)^from:[^"\n]*<[^<>\s]+@[^<>\s]+>\s*,[^<\n]*\s*<[^<>\s]+@'
     not: {rule: from-mail-system}
-  score: 3
+  score: 3.5
   examples:
     hits: [{from: 'Rewards, <a@example.com>'}, {from: 'A <a@example.com>, B <b@example.com>'}]
     misses: [{from: '"Doe, Jo" <jo@example.com>'}, {from: 'Doe, Jo <jo@example.com>'}]
@@ -80,21 +81,20 @@
     misses: [{subject: '=?utf-8?q?Gr=C3=BC=C3=9Fe?='}]
 
 - name: recipient-impossible
-  description: The To or Cc header holds something that is no address
+  description: The To or Cc header is a template's blank that was never filled in
   when:
-    headers: {matches: ['(?m)^(to|cc):\s*<?[\[{%#$]+[\w-]+[]}%#$]+>?$', '(?m)^(to|cc):\s*<?[\w.+-]+@[\w.-]+@']}
+    headers: {matches: ['(?m)^(to|cc):\s*<?[\[{%#$]+[\w-]+[]}%#$]+>?$']}
     not: {rule: from-mail-system}
   score: 2
   examples:
-    hits: [{to: '{email}'}, {cc: jo@example.org@example.net}]
+    hits: [{to: '{email}'}]
     misses: [{to: '[Team] Jo <jo@example.org>'}]
 
 - name: recipients-hidden
   description: Names no recipient
   when:
     not:
-      - to.domain: {exists: true}
-      - header.cc: {exists: true}
+      - headers: {matches: '(?ms)^(to|cc):([^\n]|\n[ \t])*@'}
       - rule: [through-a-list, from-mail-system, recipient-impossible]
     header.from: {exists: true}
   score: 1
@@ -132,16 +132,6 @@
     hits: [{subject: 'Re: your reward', html: Claim it}]
     misses: [{subject: 'Re: lunch', html: Fine, headers: {References: <1@example.org>}}]
 
-- name: subject-names-address
-  description: The subject holds the recipient's address, for want of a name
-  when:
-    subject: {matches: '@', mentions: to.address}
-    not: {rule: [from-mail-system, from-brand-domain]}
-  score: 1
-  examples:
-    hits: [{to: jo@example.org, subject: 'jo@example.org, you have a message'}]
-    misses: [{to: jo@example.org, subject: Write to help@example.com}]
-
 - name: subject-random-tag
   description: The subject holds random letters, which make each copy different
   when:
@@ -155,16 +145,28 @@
 - name: unrelated-origins
   description: Unsigned, and its sender, its bounce address and its links share no domain
   when:
+    not:
+      - headers: {matches: '(?m)^(dkim-signature|list-post):'}
+      - header.return-path: {mentions: from.registered_domain}
+      - rule: from-mail-system
     rule: links-all-elsewhere
     any:
       - envelope.sender.registered_domain: {differs_from: from.registered_domain}
       - header.return-path: {matches: '@'}
-    not:
-      - header.dkim-signature: {exists: true}
-      - header.return-path: {mentions: from.registered_domain}
-      - header.list-post: {exists: true}
-      - rule: from-mail-system
-  score: 1
+  score: 1.5
   examples:
     hits: [{from: a@example.com, envelope: {sender: b@example.net}, html: '<a href="https://c.example/">Go</a>'}]
     misses: [{from: a@example.com, envelope: {sender: b@example.net}, html: '<a href="https://example.com/">Go</a>'}]
+
+- name: no-bounce-address
+  description: Formatted mail with links that refuses bounces, as only a mail system's report should
+  when:
+    any:
+      - headers: {matches: '(?m)^return-path:\s*<>'}
+      - envelope.sender: {matches: '^$'}
+    url.kind: link
+    not: {rule: [from-mail-system, in-a-thread]}
+  score: 1.5
+  examples:
+    hits: [{from: a@example.com, envelope: {sender: ''}, html: '<a href="https://example.net/">Go</a>'}]
+    misses: [{from: MAILER-DAEMON, envelope: {sender: ''}, html: '<a href="https://example.net/">Help</a>'}]

@@ -20,7 +20,7 @@
     coinbase, binance, metamask, trust wallet, trustwallet, ledger live, trezor, opensea, blockchain.com,
     kucoin, bybit, uniswap,
     # Parcels
-    dhl, mydhl, fedex, ups, usps, dpd, gls, evri, royal mail, postnl, postnord, bpost, colissimo, chronopost,
+    dhl, mydhl, fedex, usps, dpd, gls, evri, royal mail, postnl, postnord, bpost, colissimo, chronopost,
     la poste, correos, correios, poste italiane, deutsche post, canada post, australia post, singapore post,
     singpost,
     # Shops, travel and telephones
@@ -36,14 +36,14 @@
   when:
     from.registered_domain:
       matches:
-        - 'microsoft|office|outlook\.[a-z]+\.|onedrive|sharepoint|google|youtube|apple|itunes|facebook|instagram|whatsapp|linkedin|tiktok|yahoo|proton|docusign|dropbox|wetransfer|adobe|cpanel|roundcube|godaddy|mcafee|norton|lifelock|geeksquad|avast|netflix|spotify|disney|hulu|paramount|siriusxm|primevideo'
+        - 'microsoft|office|outlook|azure|xbox|windows|icloud|onedrive|sharepoint|google|youtube|apple|itunes|facebook|instagram|whatsapp|linkedin|tiktok|yahoo|proton|docusign|dropbox|wetransfer|adobe|cpanel|roundcube|godaddy|mcafee|norton|lifelock|geeksquad|avast|netflix|spotify|disney|hulu|paramount|siriusxm|primevideo'
         - 'paypal|venmo|zelle|westernunion|moneygram|mastercard|americanexpress|wellsfargo|bankofamerica|capitalone|hsbc|barclay|natwest|lloyds|santander|bbva|sparkasse|volksbank|commerzbank|postbank|deutsche|rabobank|abnamro|agricole|bnpparibas|societegenerale|intesa|bradesco|itau|nubank|caixa|livelo|mercado|revolut|klarna|experian'
-        - 'coinbase|binance|metamask|trustwallet|ledger|trezor|opensea|blockchain|kucoin|bybit|uniswap'
+        - 'coinbase|binance|metamask|trustwallet|ledger|trezor|opensea|blockchain|kucoin|bybit|uniswap|ripple|kraken|exodus'
         - 'dhl|fedex|usps|dpd|evri|royalmail|postnl|postnord|bpost|colissimo|chronopost|laposte|correos|correios|canadapost|auspost|singpost'
         - 'amazon|ebay|aliexpress|temu|shein|walmart|costco|lowes|homedepot|bestbuy|kohls|samsclub|walgreens|cvs|harborfreight|acehardware|ikea|lidl|aldi|edeka|rewe|kaufland|rossmann|mediamarkt|carrefour|decathlon|tesco|booking|airbnb|marriott|verizon|t-mobile|xfinity|comcast|vodafone|telekom|interpol'
-        - '^(ups|gls|att|meta|fb|aws|cash|square|chase|citi|aexp|amex|bofa|bb|db|poste|un)(e?mail|cards|bank|-[a-z]+)?\.'
+        - '^(ups|gls|att|vzw|meta|fb|aws|cash|square|chase|citi|aexp|amex|bofa|bb|db|poste|un)(e?mail|cards|bank|-[a-z]+)?\.'
         - '(^|\.)(gov|mil|gouv|bank|aws)(\.[a-z]{2})?$'
-        - '^(medallia|qualtrics[a-z-]*|narvar|synchrony[a-z]*|myworkday|cvent|eventbrite|zendesk|substack)\.'
+        - '^(medallia|qualtrics[a-z-]*|narvar|synchrony[a-z]*|myworkday|cvent|gendigital)\.'
     not:
       - rule: from-free-mail
       - from.domain: {within: {list: cheap-endings}}
@@ -54,23 +54,39 @@
     misses: [{from: a@example.com}, {from: a@yahoo.com}, {from: a@amazon-gifts.top}]
 
 - name: brand-name-foreign-sender
-  description: The sender's name claims a well-known brand, and its address is elsewhere
+  description: The sender's name holds a well-known brand, and its address is elsewhere
   when:
-    from.name: {words: {list: brands}}
+    any:
+      - from.name: {words: {list: brands}}
+      # Brands that are also words count only where they are the whole name.
+      - from.name: {matches: '^\W*(team )?(apple|ups|ledger|ripple|norton|outlook|prime|kraken|exodus)(\W+(support|team|security|service|wallet|news|package|delivery))*\W*$'}
     not:
-      - rule: from-brand-domain
+      - rule: [from-brand-domain, from-mail-system]
       - from.name: {matches: '\bvia\b'}
       - header.list-post: {exists: true}
-  score: 2.5
+  score: 2
   examples:
-    hits: [{from: PayPal Service <a@example.com>}, {from: Nеtflix <a@gmail.com>}]
-    misses: [{from: PayPal <a@mail.paypal.de>}, {from: Chase Miller <a@example.com>}]
+    hits: [{from: PayPal Service <a@example.com>}, {from: Nеtflix <a@gmail.com>}, {from: UPS <a@example.com>}]
+    misses: [{from: PayPal <a@mail.paypal.de>}, {from: Apple Valley Library <a@example.com>}]
+
+- name: speaks-as-the-brand
+  description: That name is the brand itself or one of its desks, not a club or a blog about it
+  when:
+    rule: brand-name-foreign-sender
+    any:
+      - from.name: {is: {list: brands}}
+      - from.name: {matches: '^\W*\w+\W*$|support|suporte|soporte|security|account|billing|wallet|reward|notif|alert|help.?desk|customer|kunden|atendimento|delivery|package|gutschein'}
+      - from.name: {matches: '^\W*(team \w+|\w+ (team|services?))\W*$'}
+  score: 1.5
+  examples:
+    hits: [{from: Wells Fargo <a@example.com>}, {from: Amazon Support <a@example.com>}]
+    misses: [{from: Amazon Sellers Weekly <a@example.com>}]
 
 - name: brand-subject-foreign-sender
-  description: The subject names a well-known brand that did not send it
+  description: The subject of a firm's mail names a well-known brand that did not send it
   when:
     subject: {words: {list: brands}}
-    not: {rule: [from-brand-domain, through-a-list]}
+    not: {rule: [from-brand-domain, from-free-mail, through-a-list]}
   score: 0
   examples:
     hits: [{from: a@example.com, subject: Your DHL parcel}]
@@ -82,14 +98,14 @@
     any:
       - from.name: {matches: {list: misspelled-brands}}
       - subject: {matches: {list: misspelled-brands}}
-      - from.domain: {matches: {list: misspelled-brands}}
+      - from.address: {matches: {list: misspelled-brands}}
   score: 3
   examples:
     hits: [{from: PayPaI <a@example.com>}, {subject: Amaz0n order}, {from: a@rnicrosoft.example}]
     misses: [{from: PayPal <a@paypal.com>, subject: Amazon order}]
 
 - list: misspelled-brands
-  entries: ['paypa[i1]\b|amaz0n|arnazon|rnicrosoft|micr0s|micros0ft|netf[i1][i1l]x|netfl[l1]x|\bapp[i1]e id|\bic[i1]oud|g00gle|faceb00k|c0inbase|wa[i1]mart|c0stc|costc0|d0cusign|out[i1]ook']
+  entries: ['paypa[i1]\b|wa[i1]{2}et|amaz0n|arnazon|rnicrosoft|micr0s|micros0ft|netf[i1][i1l]x|netfl[l1]x|\bapp[i1]e id|\bic[i1]oud|g00gle|faceb00k|c0inbase|wa[i1]mart|c0stc|costc0|d0cusign|out[i1]ook']
 
 - name: name-shows-another-address
   description: The sender's name is an address in another domain
@@ -117,3 +133,25 @@
   examples:
     hits: [{from: Mail Admin <a@example.net>, to: jo@example.org, text: Your mailbox is full}]
     misses: [{from: Mail Admin <a@example.org>, to: jo@example.org, text: Your mailbox is full}]
+
+- name: brand-address-doubtful-link
+  description: Uses a brand's address, and links to throwaway hosting and never to the brand
+  when:
+    all:
+      - rule: links-all-elsewhere
+      - rule: [link-to-instant-hosting, link-to-stored-page, link-to-bare-address]
+      - rule: from-brand-domain
+  score: 2
+  examples:
+    hits: [{from: a@paypal.com, html: '<a href="https://in.web.app/">Go</a>'}]
+    misses: [{from: a@google.com, html: '<a href="https://demo.web.app/">Go</a> <a href="https://google.com/">Us</a>'}]
+
+- name: vouches-for-itself
+  description: Imitates a mail program's notice that the sender is trusted
+  when:
+    body: {matches: '(message|e-?mail|mail) (is |was |has been )?(sent )?from a (trusted|verified|safe) (sender|source)|sender (is|has been) verified'}
+    not: {rule: in-a-conversation}
+  score: 2.5
+  examples:
+    hits: [{text: This message is from a trusted sender.}]
+    misses: [{text: Add us to your trusted senders.}]

@@ -20,7 +20,7 @@
 - name: links-all-elsewhere
   description: Has links, and nothing in it points to the sender's domain
   when:
-    html: {exists: true}
+    html: {matches: '<(a|area)\s'}
     url.kind: link
     not: {url.registered_domain: {same_as: from.registered_domain}}
   score: 0
@@ -67,7 +67,7 @@
   description: Links to a public IP address, or loads an image from one
   when:
     same_url:
-      url.host: {matches: '^\d+\.\d+\.\d+\.\d+$|:'}
+      url: {matches: '^https?://(\d+\.\d+\.\d+\.\d+([/:?#]|$)|\[)'}
       url.kind: [link, image, form]
       not: {url.host: {in_network: [10.0.0.0/8, 172.16.0.0/12, 192.168.0.0/16, 127.0.0.0/8, '::1/128', 'fc00::/7']}}
   score: 2
@@ -135,6 +135,7 @@
 - name: link-shows-brand-address
   description: A link shows a bank's or a sign-in address, and leads elsewhere
   when:
+    html: {matches: '>\s*https?://'}  # a quick first test
     same_url:
       url.text:
         matches: '^https?://[^/]*(paypal|bank|signin|login|secure|account|wallet|appleid|microsoftonline|webmail)'
@@ -163,3 +164,46 @@
   examples:
     hits: [{from: a@example.com, html: '<a href="mailto:desk@gmail.com?subject=Report">Report</a>'}]
     misses: [{from: a@example.com, html: '<a href="mailto:jo@gmail.com">Jo</a>'}]
+
+- name: short-note-links-elsewhere
+  description: A firm's short note, none of whose few links leads to that firm
+  when:
+    text.length: {below: 1000}
+    url.count: {below: 10}
+    rule: links-all-elsewhere
+    not: {rule: [from-free-mail, in-a-conversation, from-mail-system, doubtful-link]}
+  score: 1
+  examples:
+    hits: [{from: a@example.com, html: '<a href="https://example.net/">Go</a>'}]
+    misses: [{from: jo@gmail.com, html: '<a href="https://example.net/">Look</a>'}]
+
+- name: doubtful-link
+  description: A link hides where it leads, or leads to throwaway hosting
+  when:
+    rule:
+      - link-shortened
+      - link-to-instant-hosting
+      - link-to-stored-page
+      - link-to-bare-address
+      - link-to-cheap-domain
+      - link-host-disguised
+      - link-through-search-engine
+      - link-carries-address
+      - link-into-blog-files
+  score: 0
+  examples:
+    hits: [{html: '<a href="https://in.web.app/">Go</a>'}]
+    misses: [{html: '<a href="https://example.com/">Go</a>'}]
+
+- name: pictures-on-public-host
+  description: Keeps its pictures on an anonymous picture host, and nothing at the sender's domain
+  when:
+    same_url:
+      url.host: {within: [imgur.com, ibb.co, postimg.cc, imgbox.com, gyazo.com, zupimages.net, servimg.com, pbs.twimg.com, pinimg.com, cdn.discordapp.com]}
+      url.kind: image
+    rule: links-all-elsewhere
+    text.length: {below: 3000}
+  score: 1.5
+  examples:
+    hits: [{html: '<a href="https://example.net/"><img src="https://i.imgur.com/a.png"></a>'}]
+    misses: [{html: '<a href="https://imgur.com/a">My photos</a>'}]

@@ -8,7 +8,7 @@
       matches:
         - '(account|mailbox|wallet|membership|subscription|card|access)[\s_](has[\s_]been|have been|has|will[\s_]be|is|was|may be|is about to be)[\s_](temporarily |permanently )?(suspended|blocked|locked|restricted|limited|disabled|deactivated|closed|terminated|removed|deleted|on hold|frozen|expired)'
         - '(blocked|suspended|locked|restricted|limited)[\s_]your[\s_]account|(avoid|prevent) (account )?(suspension|deactivation|closure|termination)'
-        - '(konto|zugang|karte) (\w+ ){0,3}(gesperrt|eingeschränkt|deaktiviert)|(compte|carte|accès) (\w+ ){0,3}(suspendu|bloqué|désactivé|restreint)'
+        - '(konto|zugang|karte|abonnement) (\w+ ){0,3}(gesperrt|abgelaufen|eingeschränkt|deaktiviert)|(compte|carte|accès) (\w+ ){0,3}(suspendu|bloqué|désactivé|restreint)'
         - '(cuenta|tarjeta|conta|cartão|acesso|cpf|cnh) (\w+ ){0,3}(suspendid|bloquead|suspens|cancelad)|evit[ea]r? (o |a |el |la )?(bloque|suspens|cancela)'
         - '(account|conto|carta|rekening) (\w+ ){0,3}(sospes|bloccat|geblokkeerd|opgeschort)|(аккаунт|запись|карта) (\w+ ){0,2}заблокирован'
         - '(アカウント|カード)[^。]{0,12}(停止|制限|ロック)|[帐账][户号][^。]{0,6}(冻结|停用|暂停)'
@@ -22,8 +22,8 @@
   when:
     body:
       matches:
-        - '(verify|validate|confirm|update|re-?activate|restore|unlock) your (account|identity|wallet|mailbox|payment|billing|card)\b'
-        - '(unusual|suspicious|unauthori[sz]ed) (sign.?in|log.?in|activity|access)|password (will )?expire|keep (my |your |the )?(same|current) password|\bkyc\b'
+        - '(verify|validate|confirm|update|re-?activate|restore|unlock) your (account|identity|info|wallet|mailbox|payment|billing|card)\b'
+        - '(unusual|suspicious|unauthori[sz]ed) (sign.?in|log.?in|activity|access)|password (will )?expire|keep (my |your |the )?(same|current) password|\bkyc\b|(account|wallet|identity) verification (is )?required'
         - 'payment (method )?(has )?(failed|expired|declined|was declined)|(unable to|could ?n.t|could not) (process|renew) your'
         - '(bestätigen|aktualisieren|verifizieren) sie ihre? (konto|daten|identität|zahlung)|(confirme[rz]|vérifie[rz]|à jour) (votre|vos) (compte|identité|informations|coordonnées)'
         - '(verifi(que|ca|car)|confirm[ea]r?|act?uali[czs][ea]r?) (sus?|tus?|seus?|sua) (cuenta|conta|identidad|dat|dados|cadastr)|atualização cadastral|regulariz(e|ar) '
@@ -74,7 +74,7 @@
     body:
       matches:
         - 'you(.ve| have| were| are) (been )?(selected|chosen|won)\b|you(.re| are) (our|a|the) (\w+ )?winner|claim your (free )?(prize|reward|gift|bonus)|answer (&|and) win|free spins'
-        - 'sie (wurden|sind) (\w+ ){0,4}ausgewählt|sie haben (\w+ ){0,3}gewonnen|wir gratulieren|ausgewählten|(unser|der) gewinner|freispiele|gewinnchance'
+        - 'sie (wurden|sind) (\w+ ){0,4}ausgewählt|sie haben (\w+ ){0,3}gewonnen|wir gratulieren ihnen|(unser|der) gewinner|freispiele|gewinnchance'
         - 'vous avez (été (choisi|sélectionné)|gagné)|has? sido (seleccionad|elegid)|has ganado|você (foi (selecionad|sortead|contemplad)|ganhou)|sei stat[oa] (selezionat|scelt)|hai vinto|(u|je) (bent|heeft|hebt) (\w+ ){0,3}(geselecteerd|gewonnen)|вы выиграли|当選'
         - '(pontos|points|milhas|puntos) (\w+ ){0,4}(expir|venc)|resgat(e|ar) (agora|seus|os seus|já)|valores a receber'
   score: 1
@@ -87,10 +87,11 @@
   when:
     body:
       matches:
-        - 'claim (your |free |the )*(\$?\w+ )?(tokens?|airdrop|nfts?|allocation)\b|(token|exclusive|free) (airdrop|allocation|distribution)|airdrop (is|event|program)'
+        - 'claim (your |free |the )*(\$?\w+ )?(tokens?|airdrop|nfts?|allocation)\b|(token|exclusive|free) (airdrop|allocation|distribution)|airdrop (is|event|program)|(eligible for|upcoming|join the|massive) (\w+ )?airdrop|free (nft|mint)'
         - '(connect|verify|validate|synchroni[sz]e|secure) your wallet|(seed|recovery|secret) phrase'
         - '(bitcoin|btc|crypto) (wallet|portfolio|account) has been (funded|credited)|\b(received?|withdraw|balance|transfer|mined)\W+(\w+ )?\d[\d.,]* ?(btc|bitcoins?|usdt|eth)\b'
-  score: 1.5
+        - '(cloud|automatic|automated) (bitcoin |btc )?mining|(earning|mined|collected) (\w+ )?bitcoins?|(hours?|days?) (left )?to withdraw'
+  score: 2
   examples:
     hits: [{text: Connect your wallet to claim your tokens}]
     misses: [{text: Bitcoin fell on Monday}]
@@ -112,7 +113,7 @@
       - rule: lure
       - any:
           - rule: [brand-name-foreign-sender, brand-misspelled]
-          - {all: [{rule: brand-subject-foreign-sender}, {rule: links-all-elsewhere}]}
+          - [{rule: links-all-elsewhere}, {rule: brand-subject-foreign-sender}]
   score: 1.5
   examples:
     hits: [{from: Netflix <a@example.com>, text: Update your payment details}]
@@ -120,19 +121,7 @@
 
 - name: lure-with-doubtful-link
   description: A lure whose link hides where it leads, or leads to throwaway hosting
-  when:
-    all:
-      - rule: lure
-      - rule:
-          - link-shortened
-          - link-to-instant-hosting
-          - link-to-stored-page
-          - link-to-bare-address
-          - link-to-cheap-domain
-          - link-host-disguised
-          - link-through-search-engine
-          - link-carries-address
-          - link-into-blog-files
+  when: [{rule: lure}, {rule: doubtful-link}]
   score: 1.5
   examples:
     hits: [{html: '<a href="https://in.web.app/">Verify your account</a>'}]
@@ -155,9 +144,30 @@
     rule: lure
     body:
       matches:
-        - '\b(dear|hello|hi|hallo|olá|hola|bonjour|prezado|caro)\W+[\w.+-]+@[\w-]+\.'
         - '\bdear (valued |esteemed )?(customer|user|client|member|account holder)|prezado(\(a\))? cliente|estimado cliente|cher client|sehr geehrter kunde|gentile cliente'
   score: 0.5
   examples:
     hits: [{text: 'Dear user, verify your account'}]
     misses: [{text: 'Dear Jo, verify your account'}]
+
+- name: lure-under-false-headers
+  description: A lure whose headers are forged or broken
+  when:
+    all:
+      - rule: lure
+      - rule: [from-misquoted, header-repeated, no-bounce-address, sent-by-server-account, name-shows-another-address]
+  score: 1
+  examples:
+    hits: [{from: 'Gifts, <a@example.com>', text: Claim your prize}]
+    misses: [{from: Gifts <a@example.com>, text: Claim your prize}]
+
+- name: lure-in-disguise
+  description: A lure that disguises its words or hides filler behind them
+  when:
+    all:
+      - rule: lure
+      - rule: [words-disguised, heading-disguised, capital-i-for-l, hidden-text-outweighs]
+  score: 1
+  examples:
+    hits: [{subject: Nоtice, text: Verify your account}]
+    misses: [{subject: Notice, text: Verify your account}]

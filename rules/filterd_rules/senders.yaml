@@ -21,19 +21,19 @@
 
 - name: from-free-mail
   description: Comes from a mailbox that anyone can open for free
-  when: {from.registered_domain: {is: {list: free-mail}}}
+  when: {from.domain: {is: {list: free-mail}}}
   score: 0
   examples:
     hits: [{from: someone@gmail.com}]
-    misses: [{from: someone@example.com}]
+    misses: [{from: someone@example.com}, {from: notices@email.icloud.com}]
 
 - name: from-mail-system
   description: Is a mail system's report, whose headers are often irregular
   when:
     headers:
       matches:
-        - '(?m)^from:.*(mailer.?daemon|post.?master|mail.?delivery|<>)'
-        - '(?m)^(content-type:\s*multipart/report|return-path:\s*<>|auto-submitted:\s*auto-replied)'
+        - '(?m)^from:(.*(mailer.?daemon|post.?master@|mail.?delivery)|\s*<>)'
+        - '(?m)^(content-type:\s*multipart/report|auto-submitted:\s*auto-replied)'
   score: 0
   examples:
     hits: [{from: MAILER-DAEMON}, {headers: {Auto-Submitted: auto-replied}}]
@@ -42,13 +42,13 @@
 - name: sender-domain-random
   description: The sender's domain looks like random typing
   when:
-    from.domain:
+    from.address:
       matches:
-        - '[bcdfgjklmnpqrstvwxz]{7}'
-        - '(q[bcdfgjkmnpvwxz]|[bfgkpqvwxz][jq][bcdfghkmnpqtvwxz]|[fgjkvwz]x[bcdfgjkqvwz])[a-z]{3}|[a-z]{3}(q[bcdfgjkmnpvwxz]|[bfgkpqvwxz][jq][bcdfghkmnpqtvwxz]|[fgjkvwz]x[bcdfgjkqvwz])'
-        - '[a-z]\d+[a-z]+\d+[a-z][a-z0-9]*\.[a-z.]{2,6}$'
-        - '\d[a-z]+\d+[a-z]+\d[a-z0-9]*\.[a-z.]{2,6}$'
-    not: {from.domain: {matches: '(^|\.)xn--'}}
+        - '@.*[bcdfgjklmnpqrstvwxz]{7}'
+        - '@.*(q[bcdfgjkmnpvwxz]|[bfgkpqvwxz][jq][bcdfghkmnpqtvwxz]|[fgjkvwz]x[bcdfgjkqvwz])[a-z]{3}'
+        - '@.*[a-z]{3}(q[bcdfgjkmnpvwxz]|[bfgkpqvwxz][jq][bcdfghkmnpqtvwxz]|[fgjkvwz]x[bcdfgjkqvwz])'
+        - '([a-z]\d+[a-z]+\d+[a-z]|\d[a-z]+\d+[a-z]+\d)[a-z0-9]*\.[a-z.]{2,6}$'
+    not: {from.address: {matches: '[@.]xn--|\.(firebaseapp|onmicrosoft)\.com$'}}
   score: 2
   examples:
     hits: [{from: a@kwzrtplm.example}, {from: a@u7k2pa9x.com}, {from: a@oveqzuli.example}]
@@ -64,7 +64,7 @@
 
 - name: sender-domain-deep
   description: The sender's domain is a long chain of subdomains
-  when: {from.domain: {matches: '^([^.]+\.){5}'}}
+  when: {from.address: {matches: '@([^.]+\.){5}'}}
   score: 1.5
   examples:
     hits: [{from: a@m.a.i.l.example.com}]
@@ -73,11 +73,11 @@
 - name: sender-domain-default
   description: Sends from the name that a cloud gives a new account or server
   when:
-    from.domain:
+    from.address:
       matches:
         - '\.(onmicrosoft\.com|firebaseapp\.com|appspotmail\.com|azurecomm\.net|awsapps\.com|hstgr\.cloud)$'
-        - '\d+-\d+-\d+'
-    not: {rule: from-mail-system}
+        - '@.*\d-\d+-\d'
+    not: [{rule: from-mail-system}, {url.host: {same_as: from.domain}}]  # a new app that links to itself
   score: 2
   examples:
     hits: [{from: a@trial42.onmicrosoft.com}, {from: root@ip-192-0-2-7.example.net}]
@@ -86,23 +86,22 @@
 - name: sender-domain-impossible
   description: The sender's address has no domain that could exist
   when:
-    header.from: {exists: true}
-    not:
-      - header.from: {matches: '@([\w-]+\.)+(\p{L}{2,}|xn--[\w-]+)([\s>)",;]|$)'}
-      - rule: from-mail-system
+    from.address: {matches: '@[^.]+$|@.*[^\w.-]'}
+    html: {exists: true}
+    not: [{from.address: {same_as: to.address}}, {rule: from-mail-system}]
   score: 2
   examples:
-    hits: [{from: Bank <notice@bank>}, {from: Your prize}]
-    misses: [{from: Bank <notice@bank.example>}, {from: MAILER-DAEMON}]
+    hits: [{from: Bank <notice@bank>, html: Hello}]
+    misses: [{from: Bank <notice@bank.example>, html: Hello}, {from: root@localhost, text: Disk report}]
 
 - name: sender-mailbox-random
   description: The sender's mailbox looks generated
   when:
-    from.local_part:
+    from.address:
       matches:
-        - '^[a-z]*[bcdfgjklmnpqrstvwxz]{6}[a-z]*$'
-        - '^[a-z_.-]{6,}\d{5,}$'
-        - '^[a-z]*\d+[g-z]+\d+[a-z][a-z0-9]*$'
+        - '^[a-z]*[bcdfgjklmnpqrstvwxz]{6}[a-z]*@'
+        - '^[a-z_.-]{6,}\d{5,}@'
+        - '^[a-z]*\d+[g-z]+\d+[a-z][a-z0-9]*@'
   score: 1
   examples:
     hits: [{from: xkqwrtu@example.com}, {from: some_body_48213@example.com}]
@@ -153,7 +152,7 @@
 - name: replies-go-to-free-mail
   description: Replies go to a free mailbox that is not the sender's
   when:
-    reply_to.registered_domain: {is: {list: free-mail}}
+    reply_to.domain: {is: {list: free-mail}}
     not:
       - reply_to.address: {same_as: from.address}
       - header.list-unsubscribe: {exists: true}
@@ -177,3 +176,22 @@
   examples:
     hits: [{from: bank@example.com, envelope: {sender: root@vps.example}, html: Hello}]
     misses: [{from: root@vps.example, envelope: {sender: root@vps.example}, html: Disk report}]
+
+- name: name-wrapped-in-symbols
+  description: The sender's name starts with stray punctuation, to stand out in a list of mail
+  when: {from.name: {matches: '^([_:|\\=~!-]|[#*].*[#*_!]$)'}}
+  score: 1.5
+  examples:
+    hits: [{from: '"#Winner#" <a@example.com>'}, {from: _Offers <a@example.com>}]
+    misses: [{from: '"#TeamTrees" <a@example.com>'}]
+
+- name: bulk-from-free-mail
+  description: A mass mailing sent in the name of a free mailbox
+  when:
+    rule: from-free-mail
+    header.list-unsubscribe: {exists: true}
+    not: {headers: {matches: '(?m)^(list-post|mailing-list|x-mailing-list|x-beenthere|x-mailman-version):'}}
+  score: 1
+  examples:
+    hits: [{from: a@gmail.com, headers: {List-Unsubscribe: '<https://example.net/u>'}}]
+    misses: [{from: a@gmail.com, headers: {List-Unsubscribe: '<https://example.net/u>', List-Post: 'NO'}}]
