@@ -38,14 +38,14 @@ def fold(text: str) -> bytes:
 
 
 def read(connection: Connection, fields: Sequence[str], low: str, high: str) -> Iterator[Mapping[str, bytes]]:
-    """Blocks, newest first, that hold at least the ids from `low` up to `high`."""
+    """Blocks, newest first, that hold at least the ids between `low` and `high`."""
     for after, last, is_stored in reversed(list(_spans(connection))):
         if after >= high or last < low:
             continue
         if is_stored and (block := _stored(connection, last, fields)):
             yield block
         else:
-            within = _row.id.between(low, high) & (_row.id > after) & (_row.id <= last)
+            within = (_row.id > max(after, low)) & (_row.id <= min(last, high))
             yield from from_rows(connection, fields, within)
 
 

@@ -1,6 +1,7 @@
 """Finds messages in history, and labels in the log."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -94,28 +95,40 @@ def _matching_ids(connection: Connection, wanted: Search) -> Iterator[str]:
 
 def _matches(block: Mapping[str, bytes], terms: Sequence[Term]) -> list[str]:
     """The ids of the rows that hold every term, last first."""
+    columns = {field: Lines(lines) for field, lines in block.items()}
     passed = np.ones(blocks.ROWS, bool)
     for term in terms:
-        holds = np.zeros_like(passed)
+        lacking = passed.copy()
         for field in term.fields:
-            holds[lines_with(block[field], term.text)] = True
-        passed &= holds
+            if lacking.any():
+                lacking[columns[field].holding(term.text)] = False
+        passed &= ~lacking
         if not passed.any():
             return []
     ids = block["id"].decode().split("\n")
     return [ids[row] for row in np.flatnonzero(passed[: len(ids)])[::-1].tolist()]
 
 
-def lines_with(lines: bytes, wanted: bytes) -> NDArray[np.intp]:
-    """The number of the line of each occurrence. Arrays find them several times as fast as `find`."""
-    text, last = np.frombuffer(lines, np.uint8), len(wanted) - 1
-    ends = text[last:]
-    starts = np.flatnonzero((text[: len(ends)] == wanted[0]) & (ends == wanted[last]))
-    for offset in range(1, last):
-        if not starts.size:
-            break
-        starts = starts[text[offset:].take(starts) == wanted[offset]]
-    return np.searchsorted(np.flatnonzero(text == ord("\n")), starts) if starts.size else starts
+class Lines:
+    """Finds text in lines with arrays, which is several times as fast as `bytes.find`."""
+
+    def __init__(self, lines: bytes) -> None:
+        self._text = np.frombuffer(lines, np.uint8)
+
+    @cached_property
+    def _breaks(self) -> NDArray[np.intp]:
+        return np.flatnonzero(self._text == ord("\n"))
+
+    def holding(self, wanted: bytes) -> NDArray[np.intp]:
+        """The number of the line of each occurrence."""
+        text, last = self._text, len(wanted) - 1
+        ends = text[last:]
+        starts = np.flatnonzero((text[: len(ends)] == wanted[0]) & (ends == wanted[last]))
+        for offset in range(1, last):
+            if not starts.size:
+                break
+            starts = starts[text[offset:].take(starts) == wanted[offset]]
+        return np.searchsorted(self._breaks, starts) if starts.size else starts
 
 
 def label_numbers(store: Store, automatic: bool, reporter: str, before: int, limit: int) -> list[int]:

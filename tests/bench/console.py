@@ -99,6 +99,7 @@ def pages(service):
         "no match, one letter": "/history?q=ж",
         "no match, all but one letter in every row": "/history?q=.exampxe",
         "no match, common words together": "/history?q=@east.+@west.",
+        "no match, four common words": "/history?q=.example+example.org+@east.+@west.",
         "no match, common sender and recipient": "/history?sender=-east.&recipient=@east.",
         "no match, verdict": "/history?action=reject",
         "no match, rule": "/history?rule=no-such-rule",

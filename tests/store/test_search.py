@@ -9,7 +9,7 @@ from filterd.config import HistorySettings
 from filterd.errors import FilterdError
 from filterd.store import blocks, history, schema
 from filterd.store.forgetting import forget
-from filterd.store.search import Search, lines_with, search
+from filterd.store.search import Lines, Search, search
 from filterd.users import Users
 from tests.store.made_up import scan_of, write
 
@@ -44,7 +44,7 @@ def numbered(store, count=10):
 
 @given(st.lists(st.text("abé", max_size=6), min_size=1), st.text("abé", min_size=1, max_size=5))
 def test_lines_are_found_as_in_finds_them(lines, wanted):
-    found = lines_with("\n".join(lines).encode(), wanted.encode())
+    found = Lines("\n".join(lines).encode()).holding(wanted.encode())
     assert set(found.tolist()) == {number for number, line in enumerate(lines) if wanted in line}
 
 
