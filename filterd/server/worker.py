@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import sys
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from importlib import import_module
@@ -30,6 +31,9 @@ def door(name: str) -> ModuleType:
 
 
 async def work(pipeline: Pipeline, supervisor: int, listeners: Mapping[str, socket.socket]) -> None:
+    sys.setswitchinterval(
+        0.0005
+    )  # or the loop waits 5 ms at each system call while a thread reads large mail
     service, stopping, drained = Service(pipeline), asyncio.Event(), asyncio.Event()
 
     def stop(patient: bool) -> None:
