@@ -14,6 +14,8 @@ log_state = Table(
     Column("revision", BigInteger, nullable=False),  # rises when a label is taken back or replaced
     Column("urgent_revision", BigInteger, nullable=False),  # models older than this are rebuilt at once
     Column("settled_id", Text, nullable=False),  # history up to here was considered for automatic labels
+    Column("last", BigInteger, nullable=False, server_default="0"),  # the newest number given to a label
+    Column("identity", BigInteger, nullable=False, server_default="0"),  # random, and new after a restore
 )
 
 labels = Table(
