@@ -1,6 +1,6 @@
 """Finds messages in history, and labels in the log."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
@@ -93,15 +93,17 @@ def _matching_ids(connection: Connection, wanted: Search) -> Iterator[str]:
         yield from (scan_id for scan_id in _matches(block, terms) if low <= scan_id < high)
 
 
-def _matches(block: Mapping[str, bytes], terms: Sequence[Term]) -> list[str]:
-    """The ids of the rows that hold every term, last first."""
+def _matches(block: Mapping[str, bytes], terms: list[Term]) -> list[str]:
+    """The ids of the rows that hold every term, last first. Terms that rule out nothing move to the end."""
     columns = {field: Lines(lines) for field, lines in block.items()}
     passed = np.ones(blocks.ROWS, bool)
-    for term in terms:
+    for term in list(terms):
         lacking = passed.copy()
         for field in term.fields:
             if lacking.any():
                 lacking[columns[field].holding(term.text)] = False
+        if not lacking.any():
+            terms.sort(key=term.__eq__)
         passed &= ~lacking
         if not passed.any():
             return []

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from filterd.store.statistics import Hour
@@ -39,6 +39,11 @@ class Waterfall(NamedTuple):
     score: float
 
 
+class Mark(NamedTuple):
+    side: str  # spam or ham
+    whole: bool  # a learner counts whole words, and a rule may hit inside one
+
+
 def when(moment: float, form: str = "%b %d %H:%M") -> str:
     return datetime.fromtimestamp(moment).strftime(form)
 
@@ -68,30 +73,32 @@ def waterfall(result: Result) -> Waterfall:
     return Waterfall(bars, place(0), place(JUNK_LINE), place(sums[-1]))
 
 
-def evidence(*verdicts: Verdict) -> dict[str, str]:
-    """The words that counted, in lower case, each with the side that it counted for."""
-    sides: dict[str, str] = {}
-    for counted in (
-        counted for verdict in verdicts for result in verdict.results for counted in result.votes
-    ):
+def evidence(*verdicts: Verdict) -> dict[str, Mark]:
+    """The phrases that counted, in lower case."""
+    marks: dict[str, Mark] = {}
+    votes = (counted for verdict in verdicts for result in verdict.results for counted in result.votes)
+    for counted in votes:
         for reason in counted.vote.reasons:
             if not (counted.shadow or reason.shadow):
                 is_spam = reason.points > 0 if reason.points else counted.vote.is_spam
-                for words in re.split(", | … ", reason.evidence):
-                    sides.setdefault(" ".join(words.lower().split()), "spam" if is_spam else "ham")
-    sides.pop("", None)
-    return sides
+                for phrase in filter(str.strip, re.split(", | … ", reason.evidence)):
+                    marks.setdefault(_plain(phrase), Mark("spam" if is_spam else "ham", not reason.name))
+    return dict(islice(marks.items(), MAX_MARKED))
 
 
-def marked(text: str, sides: dict[str, str]) -> Iterator[tuple[str, str]]:
+def marked(text: str, marks: dict[str, Mark]) -> Iterator[tuple[str, str]]:
     """The text in pieces, each with its side, or with "" if it did not count."""
-    phrases = sorted(list(sides)[:MAX_MARKED], key=len, reverse=True)
-    pattern = "|".join(map(_pattern, phrases)) or "(?!)"
-    for place, piece in enumerate(re.split(f"({pattern})", text, flags=re.IGNORECASE)):
-        yield piece, sides.get(" ".join(piece.lower().split()), "") if place % 2 else ""
+    patterns = [_pattern(phrase, marks[phrase]) for phrase in sorted(marks, key=len, reverse=True)]
+    for place, piece in enumerate(re.split(f"({'|'.join(patterns) or '(?!)'})", text, flags=re.IGNORECASE)):
+        mark = marks.get(_plain(piece)) if place % 2 else None
+        yield piece, mark.side if mark else ""
 
 
-def _pattern(phrase: str) -> str:
-    """A short word is marked only where it stands alone, or "in" would light up half the text."""
+def _plain(phrase: str) -> str:
+    return " ".join(phrase.lower().split())
+
+
+def _pattern(phrase: str, mark: Mark) -> str:
     pattern = r"\s+".join(map(re.escape, phrase.split()))
-    return rf"\b{pattern}\b" if len(phrase) < 5 and phrase.isascii() and phrase.isalnum() else pattern
+    # Other scripts may have no gaps between their words.
+    return rf"\b{pattern}\b" if mark.whole and phrase.isascii() and phrase.isalnum() else pattern

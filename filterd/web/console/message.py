@@ -62,7 +62,7 @@ async def _show(
     )
     is_reported = any(not Source(label["source"]).automatic for label in taught)
     may_read = may_read or is_reported or visit.service.config.http.show_bodies
-    sides = figures.evidence((then or now).verdict, now.verdict)
+    marks = figures.evidence((then or now).verdict, now.verdict)
     return await visit.render(
         "message",
         now=now,
@@ -71,7 +71,7 @@ async def _show(
         taught=taught,
         may_read=may_read,
         public=f"{message.subject} {message.header('from')} {now.facts}",  # a reason may always quote these
-        subject=figures.marked(message.subject, sides),
-        text=figures.marked(message.text, sides),
+        subject=figures.marked(message.subject, marks),
+        text=figures.marked(message.text, marks),
         **{"held": False, "row": None, **kept},
     )

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from filterd.store.statistics import Hour
 from filterd.verdict import Action, CountedVote, Result, Vote
-from filterd.web.console.figures import chart, marked, waterfall
+from filterd.web.console.figures import Mark, chart, marked, waterfall
 
 
 @given(st.lists(st.floats(-100, 100)))
@@ -19,11 +19,11 @@ def test_the_bars_add_up_to_the_score_inside_the_picture(points):
 
 @given(st.text(), st.lists(st.text(min_size=1).filter(str.split), max_size=3))
 def test_marking_keeps_the_text(text, phrases):
-    assert "".join(piece for piece, _ in marked(text, dict.fromkeys(phrases, "spam"))) == text
+    assert "".join(piece for piece, _ in marked(text, dict.fromkeys(phrases, Mark("spam", True)))) == text
 
 
 def test_marks_see_through_case_and_line_breaks_but_not_into_longer_words():
-    pieces = marked("CLICK\nhere in Berlin", {"click here": "spam", "in": "ham"})
+    pieces = marked("CLICK\nhere in Berlin", {"click here": Mark("spam", False), "in": Mark("ham", True)})
     assert [pair for pair in pieces if pair[1]] == [("CLICK\nhere", "spam"), ("in", "ham")]
 
 
