@@ -3,7 +3,7 @@
 - name: gtube
   description: Holds the GTUBE test string
   when:
-    text: {matches: '(?-i)XJS\*C4JDBQADN1\.NSBN3\*2IDNEN\*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL\*C\.34X'}
+    body: {matches: 'XJS\*C4JDBQADN1\.NSBN3\*2IDNEN\*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL\*C\.34X'}
   score: 1000
   action: junk
   examples:

@@ -42,11 +42,14 @@ def setup(config: Config, known_facts: Mapping[str, str]) -> State:
 @hook
 def refresh(state: State, config: Config, known_facts: Mapping[str, str]) -> State | None:
     if state.sources.changed():
-        state.sources = Sources(config.rules, state.sources)
+        state.sources = Sources(config.rules)
         try:
-            return State(load(state.sources, known_facts, config.state), state.sources)
+            rules = load(state.sources, known_facts, config.state)
         except FilterdError as error:
             state.trouble = f"{error}\nthe last good rules keep running"
+        else:
+            # A file that has changed again may have been read half written.
+            return None if state.sources.changed() else State(rules, state.sources)
     if state.trouble:
         raise FilterdError(state.trouble)
     return None

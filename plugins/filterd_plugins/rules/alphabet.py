@@ -15,6 +15,7 @@ from filterd_plugins.rules import charsets
 from filterd_plugins.rules.regex import Choice, Repeat, Tree, leaves
 
 _NEWLINE = charsets.span("\n")
+BOUNDARY = 0  # the empty set, which stands among the sets of a pattern that has \b
 _WORD_BYTES = (string.ascii_letters + string.digits + "_").encode()
 _OTHER_BYTES = bytes(byte for byte in range(256) if byte not in _WORD_BYTES + b"\n")
 
@@ -40,9 +41,10 @@ class Alphabet:
     @cached_property
     def codes(self) -> dict[int, int]:
         """The class that each byte stands for."""
-        if (word := charsets.word()) not in self.sets:
+        if BOUNDARY not in self.sets:
             pairs = [*zip(_WORD_BYTES + _OTHER_BYTES, self.classes, strict=False)]
         else:
+            word = charsets.word()
             pairs = [*zip(_WORD_BYTES, (chars for chars in self.classes if chars & word), strict=False)]
             pairs += zip(_OTHER_BYTES, (chars for chars in self.classes if not chars & word), strict=False)
         return {ord("\n"): _NEWLINE, **dict(pairs)}
@@ -79,17 +81,17 @@ class Piece(NamedTuple):
     sets: frozenset[int]
 
 
-def pieces(tree: Choice, known: Alphabet) -> Iterator[Piece]:
+def pieces(tree: Choice) -> Iterator[Piece]:
     """The pattern, or if it tells too many letters apart for one alphabet, parts of its alternatives."""
     found = set(leaves(tree))
     sets = frozenset(leaf for leaf in found if isinstance(leaf, int))
     if found & {r"\b", r"\B"}:
-        sets |= {charsets.word()}
-    if sets <= known.sets or Alphabet().extended(sets):
+        sets |= {BOUNDARY, charsets.word()}
+    if Alphabet().extended(sets):
         yield Piece(tree, sets)
         return
     for half in _halves(tree):
-        yield from pieces(half, known)
+        yield from pieces(half)
 
 
 def _halves(tree: Choice) -> list[Choice]:

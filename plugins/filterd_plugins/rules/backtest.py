@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from filterd import Config, Envelope, Filter, Mail, Message, Node, Result, read_index, read_mail, read_yaml
+from filterd import Config, Envelope, Filter, Mail, Message, Result, read_index, read_mail
 from filterd_plugins.rules.conditions import Reading
-from filterd_plugins.rules.files import rule_files
-from filterd_plugins.rules.loader import key_of, load_rules
+from filterd_plugins.rules.drafts import Draft
+from filterd_plugins.rules.loader import load_rules
 from filterd_plugins.rules.ruleset import RuleSet
 
 _INDEX_START = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|#.*\n)*(?:spam|ham)[ \t]+[^\s:]", re.IGNORECASE)
@@ -50,31 +50,21 @@ def _envelope(raw: bytes) -> Envelope:
     return Envelope(sender=sender and sender.strip("<>"), recipients=tuple(dict.fromkeys(recipients)))
 
 
-def _names(file: Path) -> set[str]:
-    entries = read_yaml(file).value
-    keys = (
-        key_of(entry, key) for entry in entries or () if isinstance(entry, Node) for key in ("name", "list")
-    )
-    return {str(key.value).lower() for key in keys if key}
-
-
 def _outcome(result: Result) -> dict[str, Any]:
     return {"verdict": result.label, "action": result.action.value, "score": round(result.score, 2)}
 
 
 def backtest(config: Config, path: Path, mail: Iterable[Sample]) -> dict[str, Any]:
-    """A live file is compared with its absence. A draft replaces the live files that share a name with it."""
-    drafts = rule_files([path])
-    own = {file.resolve() for file in drafts}
-    live = [file for file in rule_files(config.rules) if file.resolve() not in own]
-    names = set().union(*map(_names, drafts))
-    after = replace(config, rules=(*(file for file in live if not names & _names(file)), *drafts))
-    rules = [rule for rule in load_rules(config, after.rules) if Path(rule.node.file).resolve() in own]
+    draft = Draft(config, [path])
+    rules = [rule for rule in load_rules(config, draft.after) if draft.holds(rule.node.file)]
     tested = RuleSet(rules, lambda _: True)
     totals: Counter[bool] = Counter()
     hits = {rule: Counter[bool]() for rule in rules}
     changed = []
-    with Filter(replace(config, rules=tuple(live))) as old, Filter(after) as new:
+    with (
+        Filter(replace(config, rules=draft.before)) as old,
+        Filter(replace(config, rules=draft.after)) as new,
+    ):
         for (source, raw), label in mail:
             scan = old.check(raw, _envelope(raw))
             spam = scan.verdict.mildest.is_spam if label is None else label

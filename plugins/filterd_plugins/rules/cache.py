@@ -6,6 +6,7 @@ import os
 import platform
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,8 +16,9 @@ import msgspec
 from filterd import open_private, write_atomically
 
 T = TypeVar("T")
-MAX_FILES = 400
-_MAKERS = ("alphabet.py", "charsets.py", "compiler.py", "regex.py")
+MAX_BYTES = 128 << 20
+_LEAST_BYTES = 256 << 10  # what a file counts for at least, which bounds their number
+_MAKERS = ("alphabet.py", "charsets.py", "compiler.py", "listfile.py", "lookups.py", "regex.py")
 
 
 def _is_own(path: Path) -> bool:
@@ -25,6 +27,15 @@ def _is_own(path: Path) -> bool:
         return path.stat().st_uid == os.geteuid()
     except OSError:
         return False
+
+
+def _prune(folder: Path) -> None:
+    """Keeps the newest file, and as many of the next as fit."""
+    files = sorted(((file.stat(), file) for file in folder.glob("*.rules")), key=lambda f: -f[0].st_mtime)[1:]
+    totals = accumulate(max(status.st_size, _LEAST_BYTES) for status, _ in files)
+    for (_, file), total in zip(files, totals, strict=True):
+        if total > MAX_BYTES:
+            file.unlink()
 
 
 class Cache:
@@ -52,8 +63,7 @@ class Cache:
             value = compute()
             with suppress(OSError):
                 write_atomically(folder / f"{name}.rules", msgspec.msgpack.encode(value))
-                for old in sorted(folder.glob("*.rules"), key=lambda file: file.stat().st_atime)[:-MAX_FILES]:
-                    old.unlink()
+                _prune(folder)
         return use(value)
 
     def _read(self, name: str, kind: Any, use: Callable[[Any], T]) -> T | None:

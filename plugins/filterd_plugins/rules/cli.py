@@ -11,6 +11,7 @@ import yaml
 
 from filterd import FileError, load_config, printable
 from filterd_plugins.rules.backtest import backtest, samples
+from filterd_plugins.rules.drafts import Draft
 from filterd_plugins.rules.loader import load_rules, run_examples
 from filterd_plugins.rules.ruleset import Rule
 from filterd_plugins.rules.schema import schema
@@ -31,11 +32,11 @@ def command() -> None:
 def check(files: tuple[Path, ...], as_json: bool) -> None:
     """Find every fault in the rules, and run their examples.
 
-    Given files or folders, it checks them in place of those that the config names.
+    Given files or folders, it checks those, even while the live rules are broken.
     """
     config = load_config()
     try:
-        rules, faults = load_rules(config, files or config.rules), []
+        rules, faults = Draft(config, files).check() if files else load_rules(config, config.rules), []
         run_examples(rule for rule in rules if rule.bundled)
     except FileError as error:
         rules, faults = [], error.faults

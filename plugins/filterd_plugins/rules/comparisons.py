@@ -4,9 +4,10 @@ import operator
 import re
 from collections.abc import Callable
 
+from filterd import fold
 from filterd_plugins.rules.conditions import ALWAYS, Passes, Reading
 from filterd_plugins.rules.fields import Field
-from filterd_plugins.rules.lists import LOOKUPS, lower
+from filterd_plugins.rules.lookups import lower
 
 NUMERIC = {"above": operator.gt, "below": operator.lt, "at_least": operator.ge, "at_most": operator.le}
 RELATIONS = ("same_as", "differs_from", "mentions")
@@ -37,9 +38,8 @@ def exists(field: Field) -> Passes:
     return Passes(field, lambda value, _: ALWAYS if value or is_header else 0)
 
 
-def listed(field: Field, test: str, keys: set[str | int]) -> Passes:
-    keys_of = LOOKUPS[test].keys
-    return Passes(field, lambda value, _: 0 if keys.isdisjoint(keys_of(value)) else ALWAYS)
+def listed(field: Field, finds: Callable[[str], bool]) -> Passes:
+    return Passes(field, lambda value, _: ALWAYS if finds(value) else 0)
 
 
 def related(field: Field, relation: str, other: Field) -> Passes:
@@ -48,14 +48,13 @@ def related(field: Field, relation: str, other: Field) -> Passes:
     def passes(value: str, reading: Reading) -> int:
         if not value:
             return 0
-        form: Callable[[str], str] = reading.fold if relation == "mentions" else lower
-        theirs, present = reading.forms(other, form)
+        theirs, present = reading.forms(other, fold if relation == "mentions" else lower)
         if relation == "mentions":
-            ours, equal = form(value), 0
+            ours, equal = reading.fold(value), 0
             for text, mask in theirs.items():
                 equal |= mask if text in ours else 0
         else:
-            equal = theirs.get(form(value), 0)
+            equal = theirs.get(lower(value), 0)
         if not paired:
             equal, present = equal and ALWAYS, present and ALWAYS
         return present & ~equal if relation == "differs_from" else equal

@@ -2,13 +2,13 @@
 
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import hyperscan
 from msgspec import Struct
 
 from filterd_plugins.rules import regex
-from filterd_plugins.rules.alphabet import Alphabet, pieces
+from filterd_plugins.rules.alphabet import BOUNDARY, Alphabet, Piece, pieces
 
 _ADVICE = {
     "empty buffer": "it matches every text, even an empty one: require at least one character",
@@ -42,8 +42,14 @@ def compile_phrases(phrases: Sequence[str]) -> list[Compiled]:
 
 def compile_patterns(patterns: Sequence[str]) -> list[Compiled]:
     causes: dict[int, str] = {}
+    parts: list[tuple[int, Piece]] = []
+    for place, pattern in enumerate(patterns):
+        try:
+            parts += [(place, piece) for piece in pieces(regex.parse(pattern))]
+        except ValueError as error:
+            causes[place] = str(error)
     compiled = []
-    for alphabet, trees in _grouped(patterns, causes):
+    for alphabet, trees in _grouped(parts):
         try:
             database = _database([(place, alphabet.spell(tree)) for place, tree in trees])
         except Refusal as refusal:
@@ -55,29 +61,21 @@ def compile_patterns(patterns: Sequence[str]) -> list[Compiled]:
     return compiled
 
 
-_Trees = list[tuple[int, regex.Choice]]
-
-
-def _grouped(patterns: Sequence[str], causes: dict[int, str]) -> list[tuple[Alphabet, _Trees]]:
-    """Few groups, each of which fits one alphabet. Adds to `causes` why it left a pattern out."""
-    alphabets: list[Alphabet] = [Alphabet()]
-    groups: list[_Trees] = [[]]
-    for place, pattern in enumerate(patterns):
-        try:
-            parts = list(pieces(regex.parse(pattern), alphabets[0]))
-        except ValueError as error:
-            causes[place] = str(error)
-            continue
-        for tree, sets in parts:
-            # The first few hold the common scripts; trying all would take quadratic time.
-            tried = [*range(len(groups))[:3], len(groups) - 1]
-            at, wider = next(((n, a) for n in tried if (a := alphabets[n].extended(sets))), (-1, None))
-            if not wider:
-                alphabets.append(Alphabet().extended(sets) or Alphabet())
-                groups.append([])
-            alphabets[at] = wider or alphabets[at]
-            groups[at].append((place, tree))
-    return [(alphabet, trees) for alphabet, trees in zip(alphabets, groups, strict=True) if trees]
+def _grouped(parts: list[tuple[int, Piece]]) -> Iterable[tuple[Alphabet, list[tuple[int, regex.Choice]]]]:
+    """Few groups, each of which fits one alphabet, since each costs a pass over the text."""
+    alphabets: list[Alphabet] = []
+    groups: list[list[tuple[int, regex.Choice]]] = []
+    # Patterns with \b go first: they have only 63 bytes for letters, and the others have 255.
+    for place, (tree, sets) in sorted(parts, key=lambda part: BOUNDARY not in part[1].sets):
+        tried = [n for n in range(len(groups)) if n < 3 or n == len(groups) - 1]  # all would take long
+        at, wider = next(((n, a) for n in tried if (a := alphabets[n].extended(sets))), (-1, None))
+        if wider:
+            alphabets[at] = wider
+        else:
+            alphabets.append(Alphabet().extended(sets) or Alphabet())
+            groups.append([])
+        groups[at].append((place, tree))
+    return zip(alphabets, groups, strict=True)
 
 
 def _database(spelled: list[tuple[int, str]]) -> bytes:

@@ -23,6 +23,7 @@ class Reading:
     def __init__(self, message: Message, facts: Facts, hidden: tuple[str, ...] = ()) -> None:
         self.message, self.facts, self.hidden = message, facts, hidden
         self.found: dict[Index, dict[Condition, int]] = {}
+        self.excerpts: dict[tuple[Condition, str], Callable[[], str]] = {}  # of a value that passed
         self.settled: dict[Condition, int] = {}
         self._values: dict[str, Values] = {}
         self._folded: dict[str, str] = {}
@@ -76,8 +77,8 @@ class Indexed(Condition):
 
     def evidence(self, reading: Reading, items: int) -> Iterator[str]:
         for value, mask in reading.values(self.index.field).items():
-            if mask & items and (text := self.index.excerpt(reading, value, self)) is not None:
-                yield text
+            if mask & items and (excerpt := reading.excerpts.get((self, value))):
+                yield excerpt()
                 return
 
 
@@ -96,7 +97,7 @@ class Passes(Condition):
     def evidence(self, reading: Reading, items: int) -> Iterator[str]:
         for value, mask in reading.values(self.field).items():
             if mask & items & self.test(value, reading):
-                yield value if value and not self.field.is_measure else f"{self.field.name} {value}".strip()
+                yield self.field.show(value)
                 return
 
 
@@ -151,10 +152,11 @@ class AtLeast(Condition):
 class All(AtLeast):
     def __init__(self, parts: Sequence[Condition]) -> None:
         super().__init__(len(parts), parts)
+        self._cheap_first = sorted(parts, key=lambda part: part.triggers is None)
 
     def holds(self, reading: Reading) -> int:
         mask = ALWAYS
-        for part in self.parts:
+        for part in self._cheap_first:
             if not (mask := mask & part.holds(reading)):
                 break
         return mask

@@ -32,10 +32,10 @@ class Field(NamedTuple):
     def is_header(self) -> bool:
         return self.name.startswith(("header.", "raw_header."))
 
-    @property
-    def is_measure(self) -> bool:
-        """Whether a value means little without the field's name."""
-        return self.name.endswith((".count", ".length", "size")) or self.name.startswith("fact.")
+    def show(self, value: str) -> str:
+        """With the field's name, if the value means little without it."""
+        bare = self.name.endswith((".count", ".length", "size")) or self.name.startswith("fact.")
+        return f"{self.name} {value}" if bare or not value else value
 
     def values(self, message: Message, facts: Facts) -> Values:
         values: Values = {}
@@ -43,7 +43,7 @@ class Field(NamedTuple):
         for item in self.read(message, facts):
             if type(item) is str and item.isascii():
                 values[item] = values.get(item, 0) | bit
-            else:
+            elif item is not None:
                 for text in _texts(item):
                     values[text] = values.get(text, 0) | bit
             bit <<= 1

@@ -1,7 +1,7 @@
 """Answers all tests of one kind on one field in a single pass, however many rules there are."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from filterd import Fault, FileError, Node, fold
@@ -9,7 +9,7 @@ from filterd_plugins.rules.cache import Cache
 from filterd_plugins.rules.compiler import Compiled, Refusal, compile_patterns, compile_phrases
 from filterd_plugins.rules.conditions import Condition, Reading
 from filterd_plugins.rules.fields import Field
-from filterd_plugins.rules.lists import LOOKUPS
+from filterd_plugins.rules.lookups import LOOKUPS
 from filterd_plugins.rules.scanner import Scanner
 
 MAX_PATTERN = 16_000
@@ -28,39 +28,28 @@ class Index:
     def compile(self, cache: Cache) -> None:
         """Follows the last `add`."""
 
-    def passed(self, reading: Reading, value: str) -> Iterable[Condition]:
-        raise NotImplementedError
-
     def search(self, reading: Reading) -> dict[Condition, int]:
-        """The tests that pass, each with the mask of its items."""
-        found = reading.found[self] = {}
-        for value, mask in reading.values(self.field).items():
-            for test in self.passed(reading, value):
-                found[test] = found.get(test, 0) | mask
-        return found
-
-    def excerpt(self, reading: Reading, value: str, test: Condition) -> str | None:
-        """What in the value passes the test, if anything does."""
-        if test not in self.passed(reading, value):
-            return None
-        return f"{self.field.name} {value}" if self.field.is_measure else value
+        """The tests that pass, each with the mask of its items. `reading` keeps them and their excerpts."""
+        raise NotImplementedError
 
 
 class KeyIndex(Index):
     def __init__(self, field: Field, kind: str) -> None:
         super().__init__(field)
         self._entry_key, self._keys = LOOKUPS[kind]
-        self._tests: dict[str | int, list[Condition]] = {}
+        self._tests: dict[str, list[Condition]] = {}
 
     def add(self, test: Condition, entry: str, node: Node) -> None:
         self._tests.setdefault(self._entry_key(entry), []).append(test)
 
-    def passed(self, reading: Reading, value: str) -> Iterable[Condition]:
-        tests: list[Condition] = []
-        for key in self._keys(value):
-            if key in self._tests:
-                tests += self._tests[key]
-        return tests
+    def search(self, reading: Reading) -> dict[Condition, int]:
+        found = reading.found[self] = {}
+        for value, mask in reading.values(self.field).items():
+            for key in self._keys(value):
+                for test in self._tests.get(key, ()):
+                    found[test] = found.get(test, 0) | mask
+                    reading.excerpts[test, value] = partial(self.field.show, value)
+        return found
 
 
 class TextIndex(Index):
@@ -95,27 +84,22 @@ class TextIndex(Index):
                 for _, node in self._by_place[place]
             ) from None
 
-    def passed(self, reading: Reading, value: str) -> Iterable[Condition]:
-        text = reading.fold(value) if self._folds else value
-        tests: list[Condition] = []
-        for scanner in self._scanners:
-            for place in scanner.scan(text):
-                tests += [test for test, _ in self._by_place[place]]
-        return tests
+    def search(self, reading: Reading) -> dict[Condition, int]:
+        found = reading.found[self] = {}
+        for value, mask in reading.values(self.field).items():
+            text = reading.fold(value) if self._folds else value
+            for scanner in self._scanners:
+                for place, end in scanner.scan(text).items():
+                    for test, node in self._by_place[place]:
+                        found[test] = found.get(test, 0) | mask
+                        show = partial(self._excerpt, scanner, value, place, end, node)
+                        reading.excerpts.setdefault((test, value), show)
+        return found
 
-    def excerpt(self, reading: Reading, value: str, test: Condition) -> str | None:
-        text = reading.fold(value) if self._folds else value
-        for scanner in self._scanners:
-            for place, end in scanner.scan(text).items():
-                for node in (node for user, node in self._by_place[place] if user is test):
-                    if self._sources[place].startswith(_WHOLE):
-                        return value
-                    return (
-                        _as_shown(str(node.value), value)
-                        if self._folds
-                        else scanner.excerpt(text, place, end)
-                    )
-        return None
+    def _excerpt(self, scanner: Scanner, value: str, place: int, end: int, node: Node) -> str:
+        if self._folds:
+            return _as_shown(str(node.value), value)
+        return value if self._sources[place].startswith(_WHOLE) else scanner.excerpt(value, place, end)
 
 
 def _as_shown(phrase: str, text: str) -> str:
@@ -137,7 +121,7 @@ def _glob(glob: str) -> str:
     def translated(token: re.Match[str]) -> str:
         if token[0][0] == "[" and len(token[0]) > 1:
             return token[0].replace("\\", r"\\").replace("[!", "[^")
-        if token[0] in "iksIKS":  # in a pattern, these would match ı, the Kelvin sign and ſ too
+        if token[0] in "iksIKS":  # in a pattern, these would match their look-alikes too
             return f"(?-i:[{token[0]}{token[0].swapcase()}])"
         return {"*": ".*", "?": "."}.get(token[0][0]) or re.escape(token[0])
 

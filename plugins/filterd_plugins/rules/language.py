@@ -11,7 +11,8 @@ from filterd_plugins.rules import comparisons
 from filterd_plugins.rules.conditions import All, AnyOf, AtLeast, Condition, Indexed, Not, Some
 from filterd_plugins.rules.fields import GROUPS, Field, find_field
 from filterd_plugins.rules.indexes import INDEXED, Index, new_index
-from filterd_plugins.rules.lists import LOOKUPS, ListFile
+from filterd_plugins.rules.listfile import ListFile
+from filterd_plugins.rules.lookups import LOOKUPS
 
 MAX_COMPILED_ENTRIES = 20_000
 TESTS = (*INDEXED, *comparisons.NUMERIC, "exists", *comparisons.RELATIONS)
@@ -119,7 +120,7 @@ class Parser:
         entries: list[Node] = []
         for item, source in zip(items, sources, strict=True):
             if isinstance(source, ListFile) and test in LOOKUPS:
-                parts.append(comparisons.listed(field, test, source.keys(test)))
+                parts.append(comparisons.listed(field, source.finder(test)))
                 continue
             entries += (
                 islice(source.nodes(), MAX_COMPILED_ENTRIES + 1) if isinstance(source, ListFile) else source
@@ -165,11 +166,14 @@ class Parser:
         places = [item for item in items if item not in globs] if globs else items
         # A glob without an @ is meant for the domain.
         globs = [glob if "@" in str(glob.value) else glob._replace(value=f"*@{glob.value}") for glob in globs]
-        return AnyOf(
-            [
-                Some(field, self.among(field, test, entries))
-                for field in (find_field("from", ()), find_field("envelope.sender", ()))
-                for test, entries in (("within", places), ("glob", globs))
+        options: list[Condition] = []
+        for who in ("from", "envelope.sender"):
+            field, domain = find_field(who, ()), find_field(f"{who}.domain", ())
+            tests = [
+                self.among(field, t, entries)
+                for t, entries in (("within", places), ("glob", globs))
                 if entries
             ]
-        )
+            # "From: example.com" would pass for that domain, and no authentication could refute it.
+            options.append(Some(field, All([AnyOf(tests), comparisons.exists(domain)])))
+        return AnyOf(options)

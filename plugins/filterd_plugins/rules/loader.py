@@ -12,11 +12,14 @@ from filterd import (
     Config,
     Fault,
     FileError,
+    FilterdError,
     Node,
     collect,
     convert,
     known_facts,
     load_plugins,
+    parse_yaml,
+    read_yaml,
     suggest,
 )
 from filterd_plugins.rules import entries
@@ -25,7 +28,8 @@ from filterd_plugins.rules.conditions import AnyOf, Condition, Reading, Shared
 from filterd_plugins.rules.examples import Example
 from filterd_plugins.rules.files import Sources
 from filterd_plugins.rules.language import Entries, Parser
-from filterd_plugins.rules.lists import LOOKUPS
+from filterd_plugins.rules.listfile import ListFile
+from filterd_plugins.rules.lookups import LOOKUPS
 from filterd_plugins.rules.ruleset import Rule, RuleSet
 
 T = TypeVar("T")
@@ -42,7 +46,7 @@ class _Written(NamedTuple):
 
 def load(sources: Sources, known_facts: Collection[str], state: Path) -> RuleSet:
     """Raises a FileError with every fault. Only the examples of the user's own rules are run."""
-    rules = _Loader(sources, known_facts).load(Cache(state))
+    rules = _Loader(sources, known_facts, Cache(state)).load()
     run_examples(rule for rule in rules if not rule.bundled)
     return RuleSet(rules)
 
@@ -75,13 +79,29 @@ def key_of(node: Node, name: str) -> Node | None:
     return next((value for key, value in pairs if key.lower() == name), None)
 
 
+def _tree(path: Path) -> Node:
+    try:
+        return read_yaml(path)
+    except FileError:
+        raise
+    except FilterdError as error:
+        raise Node(None, str(path)).error(str(error)) from None
+
+
+def _cached_tree(path: Path, cache: Cache) -> Node:
+    key = source, name = path.read_bytes(), str(path)
+    tree: Node = cache.get(key, Node, partial(parse_yaml, source, name), lambda tree: tree)
+    return tree
+
+
 class _Loader:
-    def __init__(self, sources: Sources, known_facts: Collection[str]) -> None:
-        self.sources, self.known_facts = sources, known_facts
+    def __init__(self, sources: Sources, known_facts: Collection[str], cache: Cache) -> None:
+        self.sources, self.known_facts, self.cache = sources, known_facts, cache
         self.faults: list[Fault] = []
         self.written: list[_Written] = []
         self.named: dict[str, dict[str, _Written]] = {"name": {}, "list": {}}
         self.conditions: dict[str, Condition] = {}
+        self.list_files: dict[Path, ListFile] = {}
         self.chains: dict[str, int] = {}  # the longest chain of rules from each
         self.using: list[str] = []  # the rules that are being read, each for the one before
         self.unread = False  # whether a name may be in a file that could not be read
@@ -93,7 +113,7 @@ class _Loader:
             self.faults += error.faults
             return None
 
-    def load(self, cache: Cache) -> list[Rule]:
+    def load(self) -> list[Rule]:
         # Each local file has databases of its own, so that an edit recompiles little.
         parsers = [
             self.read(self.sources.bundled, True),
@@ -102,7 +122,7 @@ class _Loader:
         rules = [rule for written in self.written if (rule := self.attempt(self.rule, written))]
         for parser in parsers:
             for index in parser.indexes.values():
-                self.attempt(index.compile, cache)
+                self.attempt(index.compile, self.cache)
         changes = self.changes()
         if self.faults:
             raise FileError(sorted(set(self.faults)))
@@ -119,7 +139,7 @@ class _Loader:
         return parser
 
     def nodes(self, file: Path) -> list[Node]:
-        tree = self.sources.tree(file)
+        tree = _cached_tree(file, self.cache) if file in self.sources.bundled else _tree(file)
         if isinstance(tree.value, str | dict):
             raise tree.error("a rule file is a list: start each entry with '- ', as in '- name: my-rule'")
         return tree.value or []
@@ -145,8 +165,12 @@ class _Loader:
         written = self.look_up("list", convert(node, str, "list"), node)
         if not written or not isinstance(entry := written.entry, entries.ListEntry):
             return []
-        named_at = key_of(written.node, "file") or node
-        return self.sources.list_file(entry.file, named_at) if entry.file else entry.entries
+        if entry.file and entry.file not in self.list_files:
+            self.sources.watch(entry.file)
+            self.list_files[entry.file] = ListFile(
+                entry.file, key_of(written.node, "file") or node, self.cache
+            )
+        return self.list_files[entry.file] if entry.file else entry.entries
 
     def find_rule(self, node: Node) -> Condition:
         name = convert(node, str, "rule").lower()
@@ -220,8 +244,8 @@ class _Loader:
         return changes
 
 
-def _recipients(scope: Node, nodes: tuple[Node, ...] | None) -> frozenset[str | int]:
-    def key(node: Node) -> str | int:
+def _recipients(scope: Node, nodes: tuple[Node, ...] | None) -> frozenset[str]:
+    def key(node: Node) -> str:
         try:
             return LOOKUPS["within"].entry_key(convert(node, str, "for"))
         except ValueError as error:

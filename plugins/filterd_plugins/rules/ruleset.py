@@ -11,7 +11,7 @@ from msgspec import Struct
 from filterd import Action, Facts, Message, Node, Reason, Vote
 from filterd_plugins.rules.conditions import ALWAYS, Condition, Reading
 from filterd_plugins.rules.examples import Examples
-from filterd_plugins.rules.lists import LOOKUPS
+from filterd_plugins.rules.lookups import LOOKUPS
 
 MAX_EVIDENCE = 120
 # The fields that prove nothing when a fact says that they are forged.
@@ -30,7 +30,7 @@ class Rule(Struct, frozen=True, eq=False, kw_only=True):
     bundled: bool
     score: float = 0.0
     action: Action | None = None
-    recipients: frozenset[str | int] | None = None
+    recipients: frozenset[str] | None = None
     expires: date | None = None
     shadow: bool = False
     rescored: bool = False
@@ -52,9 +52,7 @@ class Rule(Struct, frozen=True, eq=False, kw_only=True):
         """Those of the recipients to whom it applies; None is everyone."""
         if self.recipients is None:
             return None
-        wanted = self.recipients | {
-            identify(e) for e in map(str, self.recipients) if "@" in e and "+" not in e
-        }
+        wanted = self.recipients | {identify(e) for e in self.recipients if "@" in e and "+" not in e}
         places = LOOKUPS["within"].keys
         return frozenset(r for r in recipients if not wanted.isdisjoint([*places(r), *places(identify(r))]))
 
@@ -74,7 +72,7 @@ class Rule(Struct, frozen=True, eq=False, kw_only=True):
             "state": next((state for state, holds in states.items() if holds), "active"),
             "shadow": self.shadow,
             "bundled": self.bundled,
-            "for": self.recipients and sorted(map(str, self.recipients)),
+            "for": self.recipients and sorted(self.recipients),
             "expires": self.expires and self.expires.isoformat(),
             "file": self.node.file,
             "line": self.node.line,

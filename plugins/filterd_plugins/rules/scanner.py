@@ -29,25 +29,19 @@ class Scanner:
         self._database.scratch = hyperscan.Scratch(self._database)
         self._lock = threading.Lock()  # the scratch space serves one scan at a time
         table = compiled.table and zlib.decompress(compiled.table)
-        self._table, self._latin = np.frombuffer(table, np.uint8), table[:256]
+        self._table, self._latin = np.frombuffer(table, np.uint8), table[:256] or None
 
-    def _encoded(self, text: str) -> bytes:
-        if not self._latin:
-            return text.encode(errors="replace")
-        if text.isascii():
-            return text.encode().translate(self._latin)
-        code_points = np.frombuffer(text.encode("utf-32-le", "replace"), "<u4")
-        return self._table.take(code_points, mode="clip").tobytes()
-
-    def _ends(self, data: bytes) -> dict[int, int]:
+    def scan(self, text: str) -> dict[int, int]:
+        """Where the first match of each source ends, by the source's place."""
+        if not self._latin or text.isascii():
+            data = text.encode("utf-8", "replace").translate(self._latin)
+        else:
+            code_points = np.frombuffer(text.encode("utf-32-le", "replace"), "<u4")
+            data = self._table.take(code_points, mode="clip").tobytes()
         ends: dict[int, int] = {}
         with self._lock:
             self._database.scan(data, _note, 0, ends)  # type: ignore[arg-type]
         return ends
-
-    def scan(self, text: str) -> dict[int, int]:
-        """Where the first match of each source ends, by the source's place."""
-        return self._ends(self._encoded(text))
 
     def excerpt(self, text: str, place: int, end: int) -> str:
         """The shortest match of a pattern that ends there, in whole words.
@@ -55,6 +49,5 @@ class Scanner:
         Hyperscan reports only ends cheaply, so this searches for the shortest text that still matches.
         """
         before = text[max(end - SHOWN, 0) : end]
-        data = self._encoded(before)
-        length = bisect_left(range(len(data)), True, key=lambda n: n > 0 and place in self._ends(data[-n:]))
-        return text[end - _to_end_of_word(before[::-1], length) : _to_end_of_word(text, end)]
+        length = bisect_left(range(len(before)), True, 1, key=lambda n: place in self.scan(before[-n:]))
+        return text[end - _to_end_of_word(before[::-1], min(length, end)) : _to_end_of_word(text, end)]

@@ -35,7 +35,7 @@ FORWARD = "Content-Type: message/rfc822\n\nSubject: inner\n\nhello\n"
         ("{client.ip: {in_network: 192.0.2.0/25}}", {"envelope": {"client_ip": "192.0.2.128"}}, None),
         ("{client.ip: {in_network: 192.0.2.0/25}}", {"envelope": {"client_ip": "::ffff:192.0.2.1"}}, True),
         ("{client.ip: {in_network: '2001:db8::/32'}}", {"envelope": {"client_ip": "2001:DB8::1"}}, True),
-        ("{envelope.sender: {is: ''}}", {"envelope": {"sender": ""}}, ""),
+        ("{envelope.sender: {is: ''}}", {"envelope": {"sender": ""}}, True),
         ("{envelope.sender: {is: ''}}", {}, None),
         ("{header.X-Mark: {exists: true}}", {"headers": {"x-mark": ("",)}}, True),
         ("{header.X-Mark: {exists: no}}", {}, ""),

@@ -47,6 +47,12 @@ def test_check_takes_a_file_while_the_live_rules_are_broken(site):
     assert json.loads(site.run("rules", "check", "draft.yaml", "--json").stdout)["ok"]
 
 
+def test_a_draft_may_use_the_lists_of_a_live_file(site):
+    (site.folder / "own.yaml").write_text("- {list: pests, entries: [pest.example]}")
+    (site.folder / "draft.yaml").write_text("- block: {list: pests}")
+    assert "No faults" in site.run("rules", "check", "draft.yaml").stdout
+
+
 def test_list_shows_each_rules_state(site):
     (site.folder / "own.yaml").write_text(LUNCH % 1 + "- disable: gtube")
     rows = map(json.loads, site.run("rules", "list", "--json").stdout.splitlines())

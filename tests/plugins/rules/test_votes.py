@@ -55,6 +55,7 @@ def test_a_scoped_rule_names_its_recipients_as_the_envelope_does(votes):
         ("jo@bank.com", "jo@bаnk.com", False),
         ("jo@bank.com", '"jo@bank.com" <x@evil.example>', False),
         ("bank.com", "jo@mail.bank.com", True),
+        ("bank.com", "<bank.com>", False),
         ("bank.com", "jo@bank.com.evil.example", False),
         ("'*@bank.com'", "jo@bank.com", True),
         ("'@bank.com'", "jo@mail.bank.com", False),

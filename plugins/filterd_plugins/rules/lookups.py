@@ -1,4 +1,4 @@
-"""Sets of entries in which a value is looked up in constant time: texts, domains and networks."""
+"""The keys by which texts, domains and networks are looked up among any number of entries."""
 
 import re
 import socket
@@ -6,9 +6,8 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from filterd import Node
-
 _WILDCARD = re.compile(r"^\*?\.|^\*(?=@)|\.$")
+_USUAL_PLACE = re.compile(r"[a-z0-9][a-z0-9@._-]*[a-z]")
 _NOT_ADDRESS = re.compile(r"[\s,;<>*]")
 _MAPPED = 0xFFFF << 32  # RFC 4291, 2.5.5.2: IPv4 as a part of IPv6
 
@@ -31,6 +30,8 @@ def _ascii_domain(name: str) -> str:
 
 
 def _place_entry(entry: str) -> str:
+    if _USUAL_PLACE.fullmatch(entry):
+        return entry
     entry = lower(entry)
     if entry[:1] in "*." or entry[-1] == ".":
         entry = _WILDCARD.sub("", entry)
@@ -59,31 +60,31 @@ def _ip(text: str) -> int:
     return int.from_bytes(socket.inet_pton(socket.AF_INET, text)) | _MAPPED
 
 
-def _network_entry(entry: str) -> int:
+def _network_entry(entry: str) -> str:
     """The bits of the prefix, below a 1 that marks how many they are."""
     address, slash, length = entry.partition("/")
     width = 128 if ":" in address else 32
     try:
         if 0 <= (free := width - int(length) if slash else 0) <= width:
-            return (1 << 128 | _ip(address)) >> free
+            return hex((1 << 128 | _ip(address)) >> free)
     except (OSError, ValueError):
         pass
     raise ValueError("write an IP address or a range, such as 192.0.2.0/24")
 
 
-def _networks(value: str) -> Iterable[int]:
+def _networks(value: str) -> Iterable[str]:
     try:
         marked = 1 << 128 | _ip(value)
     except (OSError, ValueError):
         return ()
-    return [marked >> free for free in range(129 if ":" in value else 33)]
+    return [hex(marked >> free) for free in range(129 if ":" in value else 33)]
 
 
 class Lookup(NamedTuple):
     """A value is in a list if one of its keys is the key of an entry."""
 
-    entry_key: Callable[[str], str | int]  # raises ValueError with the right form
-    keys: Callable[[str], Iterable[str | int]]
+    entry_key: Callable[[str], str]  # raises ValueError with the right form
+    keys: Callable[[str], Iterable[str]]
 
 
 LOOKUPS = {
@@ -91,31 +92,3 @@ LOOKUPS = {
     "within": Lookup(_place_entry, _places),
     "in_network": Lookup(_network_entry, _networks),
 }
-
-
-class ListFile:
-    """The entries of a text file."""
-
-    def __init__(self, name: str, text: str) -> None:
-        self._name, self._text = name, text
-        self._keys: dict[str, set[str | int]] = {}
-
-    def _entries(self) -> Iterator[tuple[int, str]]:
-        for number, line in enumerate(re.finditer(".*\n?", self._text), 1):
-            entry = line[0]
-            if entry := (re.split(r"(?:^|\s)#", entry)[0] if "#" in entry else entry).strip():
-                yield number, entry
-
-    def nodes(self) -> Iterator[Node]:
-        return (Node(entry, self._name, number) for number, entry in self._entries())
-
-    def keys(self, test: str) -> set[str | int]:
-        if test not in self._keys:
-            keys, entry_key = set(), LOOKUPS[test].entry_key
-            for number, entry in self._entries():
-                try:
-                    keys.add(entry_key(entry))
-                except ValueError as error:
-                    raise Node(entry, self._name, number).error(f"'{entry[:80]}': {error}") from None
-            self._keys[test] = keys
-        return self._keys[test]
