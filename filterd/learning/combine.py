@@ -18,11 +18,12 @@ from filterd.verdict import JUNK_LINE
 COMBINER = "(combiner)"
 POINTS = 2.5  # for each unit of log-odds
 USUAL_BUDGET = 0.001  # of ham scores above the junk line, when the weights are calibrated
-FIRST_VARIANCE, DRIFT = 0.1, 1e-5  # of a weight: at the start, and added with each label
+FIRST_VARIANCE, DRIFT = 0.05, 1e-5  # of a weight: at the start, and added with each label
 WARM_UP = 10  # labels of each class, before a weight moves
 RECENT = 20  # labels, over which their fairness is judged
 CAUTION = 0.2  # points by which each junked ham raises the line
-_HAM, _SPAM, _UNFAIRNESS, _RAISED = range(4)
+REACH, REACH_MEMORY = 0.42, 25  # the line is at least this share of the usual score of so many recent spam
+_HAM, _SPAM, _UNFAIRNESS, _USUAL_SPAM, _RAISED = range(5)
 
 
 def squash(points: float) -> float:
@@ -42,7 +43,7 @@ class Combiner:
         self.arrays = {
             "shifts": Array(len(voters), "float64"),  # each weight, less 1
             "covariance": Array((len(voters), len(voters)), "float64"),  # less the first one
-            "tallies": Array(4, "float64"),
+            "tallies": Array(5, "float64"),
             **trust.ARRAYS,
         }
 
@@ -74,7 +75,9 @@ class Combiner:
         fairness = max(1 - 2 * tallies[_UNFAIRNESS], 0)
         if fairness and not label.source.automatic:
             self._reweigh(arrays, scores, label.spam - chance(total), label.weight * fairness)
-        if not label.spam:
+        if label.spam and total > 0:
+            tallies[_USUAL_SPAM] += label.weight * (total - tallies[_USUAL_SPAM]) / REACH_MEMORY
+        elif not label.spam:
             allowed = self._budget * max(fairness, 0.2)  # few of those who lose a message rescue it
             tallies[_RAISED] = max(tallies[_RAISED] + CAUTION * label.weight * (junked - allowed), 0)
 
@@ -95,7 +98,9 @@ class Combiner:
 
     def _baseline(self, arrays: Arrays) -> float:
         """Moves the junk line to where it keeps the budget."""
-        ham, spam, _, raised = arrays["tallies"].tolist()
+        ham, spam, _, usual_spam, raised = arrays["tallies"].tolist()
         if min(ham, spam) < WARM_UP:
             return 0.0
-        return float(POINTS * math.log10(self._budget / USUAL_BUDGET) - raised)
+        # As a model grows surer, so do its mistakes.
+        line = max(JUNK_LINE, REACH * usual_spam) + raised
+        return float(JUNK_LINE - line * (USUAL_BUDGET / self._budget) ** 0.25)

@@ -5,107 +5,103 @@ A feature is a slot: a number below SIZE. A learner keeps arrays of that length,
 """
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
-from xxhash import xxh32_intdigest
 
 from filterd.learning import hashing
 from filterd.learning.hashing import Hashes
 from filterd.learning.original import original_head, original_subject
 from filterd.message import Message
-from filterd.message.message import lazy
 from filterd.verdict import Reason
 
-REVISION = 3
+REVISION = 4
 SIZE = 1 << 20
 Slots = NDArray[np.intp]
 
-_HALF = SIZE // 2  # the lower half of the slots is for the headers, the upper for the content
-_SHIFT = np.uint32(32 - _HALF.bit_length() + 1)
+# The slots lie in four quarters, so that one sort puts every kind of feature in a slice of its own.
+_HEAD_GRAMS, _HEAD_WORDS, _TEXT_WORDS, _TEXT_GRAMS = _QUARTERS = np.arange(0, SIZE, SIZE // 4, np.uint32)
+_SHIFT = np.uint32(32 - (SIZE // 4 - 1).bit_length())
 _HEAD_BYTES, _TEXT_BYTES, _GRAM_BYTES, _URL_BYTES = 3500, 6000, 1200, 500
-_TRAIT_COPIES = np.arange(1, 9, 2, dtype=np.uint32)[:, None]  # so that n-grams do not drown the few traits
+_TRAIT_COPIES = np.arange(3, 11, 2, dtype=np.uint32)[:, None]  # so that n-grams do not drown the few traits
 _SHOWN = 8
 
 
 class Features:
     """What learners see of a message. `tokens` are further traits, from the `add_features` hook."""
 
+    indices: Slots  # the slot of every feature, sorted, each once
+    views: tuple[Slots, Slots]  # `indices` in two parts: of the headers, and of the content
+    words: Slots  # the bag of words: those of `indices` that stand for a whole word or a trait
+    text_words: Slots  # those of `words` that are in the subject or the text
+
     def __init__(self, message: Message, tokens: Sequence[str] = ()) -> None:
-        self._message = message
-        self._head = original_head(message)[:_HEAD_BYTES]
+        head = original_head(message)[:_HEAD_BYTES]
         text = f"{original_subject(message)}\n{message.text[:_TEXT_BYTES]}"
-        self._text = text.encode(errors="replace")[:_TEXT_BYTES]
+        content = text.encode(errors="replace")[:_TEXT_BYTES]
+        urls = " ".join([url.url for url in message.urls[:30]])[:_URL_BYTES].encode(errors="replace")
+        self._words = words = _Words(head, content)
         self._traits = [*_traits(message, text), *tokens]
-        self._trait_hashes = np.array(
-            [xxh32_intdigest(trait.encode(errors="replace")) for trait in self._traits], np.uint32
+        self._trait_hashes = hashing.strings(self._traits)
+        traits, opening = (self._trait_hashes * _TRAIT_COPIES).ravel(), content[:_GRAM_BYTES]
+        self.indices = _slots(
+            [hashing.grams(head), hashing.pairs(words.names), traits],
+            [words.of_head, self._trait_hashes],
+            [words.of_text],
+            [
+                hashing.grams(opening.lower() + urls),
+                hashing.shapes(opening),
+                hashing.pairs(words.of_text),
+                traits,
+            ],
         )
-        self._text_words, self._text_starts = hashing.words(self._text)
-        words, self._head_starts = hashing.words(self._head)
-        lines = (np.frombuffer(b"\n" + self._head, np.uint8) == ord("\n")).nonzero()[0]
-        # A header's words are keyed by its name, which is the first word of its line.
-        self._name_places = self._head_starts.searchsorted(lines)
-        self._lines = lines.searchsorted(self._head_starts, "right") - 1
-        self._names = hashing.mix(np.append(words, np.uint32(0)).take(self._name_places))
-        self._head_words = words + self._names.take(self._lines)
-
-    @lazy
-    def indices(self) -> Slots:
-        """The slot of every feature, sorted, each once."""
-        return np.concatenate(self.views)
-
-    @lazy
-    def views(self) -> tuple[Slots, Slots]:
-        """`indices` in two parts: the features of the headers, and those of the content."""
-        traits = (self._trait_hashes * _TRAIT_COPIES).ravel()
-        opening = self._text[:_GRAM_BYTES]
-        urls = " ".join([url.url for url in self._message.urls[:30]])[:_URL_BYTES].encode(errors="replace")
-        head = [hashing.grams(self._head), self._head_words, hashing.pairs(self._names)]
-        content = [hashing.grams(opening.lower()), hashing.shapes(opening), hashing.mix(hashing.grams(urls))]
-        content += [self._text_words, hashing.pairs(self._text_words)]
-        return _slots(traits, *head), _slots(traits, *content) + _HALF
-
-    @lazy
-    def words(self) -> Slots:
-        """The bag of words: those of `indices` that stand for a whole word or a trait."""
-        return np.concatenate([_slots(self._trait_hashes, self._head_words), self.text_words])
-
-    @lazy
-    def text_words(self) -> Slots:
-        """Those of `words` that are in the subject or the text."""
-        return _slots(self._text_words) + _HALF
+        _, first_word, middle, last_word = self.indices.searchsorted(_QUARTERS).tolist()
+        self.indices.flags.writeable = False  # every learner shares it
+        self.views = self.indices[:middle], self.indices[middle:]
+        self.words, self.text_words = self.indices[first_word:last_word], self.indices[middle:last_word]
 
     def explain(self, slots: Slots, pulls: NDArray[np.floating], spam: bool) -> tuple[Reason, ...]:
         """Names the features that pull hardest toward a class. `pulls` has a number for each of `slots`."""
         toward = dict(zip(slots.tolist(), (pulls if spam else -pulls).tolist(), strict=True))
+        head_words, text_words = self._words.spelled()
         reasons = []
-        for kind, named in self._named().items():
+        for kind, quarter, hashes, names in (
+            ("Words", _TEXT_WORDS, self._words.of_text, text_words),
+            ("Headers", _HEAD_WORDS, self._words.of_head, head_words),
+            ("Traits", _HEAD_WORDS, self._trait_hashes, self._traits),
+        ):
+            named = dict(zip(((hashes >> _SHIFT) + quarter).tolist(), names, strict=True))
             ranked = sorted(((toward.get(slot, 0.0), name) for slot, name in named.items()), reverse=True)
-            if names := [name for pull, name in ranked[:_SHOWN] if pull > 0]:
+            if strongest := [name[:60] for pull, name in ranked[:_SHOWN] if pull > 0]:
                 text = f"{kind} that point to {'spam' if spam else 'ham'}"
-                reasons.append(Reason(text, evidence=", ".join(names)))
+                reasons.append(Reason(text, evidence=", ".join(strongest)))
         return tuple(reasons)
 
-    def _named(self) -> dict[str, dict[int, str]]:
-        head = hashing.spell(self._head, self._head_starts)
-        places = self._name_places.take(self._lines)
-        keyed = [
-            f"{head[at]}: {word}".removesuffix(f": {head[at]}") for at, word in zip(places, head, strict=True)
-        ]
-        kinds = {
-            "Words": ((self._text_words >> _SHIFT) + _HALF, hashing.spell(self._text, self._text_starts)),
-            "Headers": (self._head_words >> _SHIFT, keyed),
-            "Traits": (self._trait_hashes >> _SHIFT, self._traits),
-        }
-        return {
-            kind: {slot: name[:60] for slot, name in zip(slots.tolist(), names, strict=True)}
-            for kind, (slots, names) in kinds.items()
-        }
+
+class _Words:
+    """The hashes of a message's words. A header's are keyed by its name, the first word of its line."""
+
+    def __init__(self, head: bytes, text: bytes) -> None:
+        self._source = b"%b\n%b\n$" % (head, text)  # a last word, which a line that has none can point at
+        hashes, self._starts = hashing.words(self._source)
+        lines = (np.frombuffer(b"\n%b\n" % head, np.uint8) == ord("\n")).nonzero()[0]
+        self._firsts = firsts = self._starts.searchsorted(lines)
+        self.names = hashing.mix(hashes.take(firsts[:-1]))
+        self.of_head = hashes[: firsts[-1]] + self.names.repeat(firsts[1:] - firsts[:-1])
+        self.of_text = hashes[firsts[-1] : -1]
+
+    def spelled(self) -> tuple[list[str], list[str]]:
+        words = hashing.spell(self._source, self._starts)
+        lines = [words[start:end] for start, end in pairwise(self._firsts)]
+        keyed = [f"{line[0]}: {word}" if at else word for line in lines for at, word in enumerate(line)]
+        return keyed, words[self._firsts[-1] : -1]
 
 
-def _slots(*hashes: Hashes) -> Slots:
-    return hashing.distinct(np.concatenate(hashes) >> _SHIFT).astype(np.intp)
+def _slots(*quarters: Sequence[Hashes]) -> Slots:
+    slots = np.concatenate([hashes for quarter in quarters for hashes in quarter]) >> _SHIFT
+    slots += _QUARTERS.repeat([sum(map(len, quarter)) for quarter in quarters])
+    return hashing.distinct(slots).astype(np.intp)
 
 
 def _traits(message: Message, text: str) -> list[str]:
@@ -121,7 +117,7 @@ def _traits(message: Message, text: str) -> list[str]:
         *[f"about {_rounded(count)} {name}" for name, count in counts.items()],
         "HTML" if message.html else "no HTML",
         f"sent by {message.from_.address.lower()}",
-        *[f"attached {file.name.rpartition('.')[2].lower()} file" for file in islice(message.attachments, 4)],
+        *[f"attached {file.name.rpartition('.')[2].lower()} file" for file in message.attachments[:4]],
     ]
 
 

@@ -1,14 +1,17 @@
 """Hashes all the n-grams or words of a text at once, with no loop in Python. The high bits are the best."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
+from xxhash import xxh32_intdigest
 
 Hashes = NDArray[np.uint32]
-MAX_BYTES = 1 << 13
-_ODD = 0x9E3779B1  # 2**32 over the golden ratio
+MAX_BYTES = 1 << 14
+_ODD, _HALF_WAY = np.array(0x9E3779B1, np.uint32), np.array(15, np.uint32)  # 2**32 over the golden ratio
 _WIDE_ODD = np.uint64(0x9E3779B97F4A7C15)
 _POWERS = np.full(MAX_BYTES, _ODD, np.uint32).cumprod(dtype=np.uint32)
-_INVERSE_POWERS = np.full(MAX_BYTES, pow(_ODD, -1, 1 << 32), np.uint32).cumprod(dtype=np.uint32)
+_INVERSE_POWERS = np.full(MAX_BYTES, pow(int(_ODD), -1, 1 << 32), np.uint32).cumprod(dtype=np.uint32)
 _LETTERS = bytes(b if b > 127 or chr(b).isalnum() or b in b"$'-" else 0 for b in range(256)).lower()
 _SHAPES = bytes(
     48 if c.isdigit() else 97 if c.islower() else 65 if c.isupper() else c[0]
@@ -20,7 +23,7 @@ _WIDE_CHARACTER = 0xE0  # in UTF-8, the scripts that are written without spaces 
 def grams(text: bytes) -> Hashes:
     """Each run of four bytes."""
     runs: Hashes = np.ndarray(max(len(text) - 3, 0), "<u4", text, strides=1)
-    return runs * np.uint32(_ODD)
+    return runs * _ODD
 
 
 def shapes(text: bytes) -> Hashes:
@@ -46,17 +49,22 @@ def spell(text: bytes, starts: NDArray[np.intp]) -> list[str]:
     return [letters[start:end].rstrip(b"\0").decode(errors="ignore") for start, end in spans]
 
 
+def strings(texts: Iterable[str]) -> Hashes:
+    return np.array([xxh32_intdigest(text.encode(errors="replace")) for text in texts], np.uint32)
+
+
 def pairs(hashes: Hashes) -> Hashes:
     return mix(hashes[:-1]) + hashes[1:]
 
 
 def mix(hashes: Hashes) -> Hashes:
-    return (hashes ^ (hashes >> 15)) * np.uint32(_ODD)
+    return (hashes ^ (hashes >> _HALF_WAY)) * _ODD
 
 
 def distinct(hashes: Hashes) -> Hashes:
     """np.unique, at a fraction of its cost. It sorts `hashes` in place."""
     hashes.sort()
-    is_new = np.ones(len(hashes), bool)
+    is_new = np.empty(len(hashes), bool)
+    is_new[:1] = True
     np.not_equal(hashes[1:], hashes[:-1], out=is_new[1:])
     return hashes.compress(is_new)

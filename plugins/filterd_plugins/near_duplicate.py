@@ -28,9 +28,11 @@ from filterd import (
     hook,
 )
 
-BITS, COPY = 128, 3  # within COPY bits, it is the same message again
+BITS = 128
+COPY, ABOUT = 3, 10  # within so many bits, it is the same message again; or about as near
+TOKEN = 0.1  # the points of a vote that decides outright, or that only agrees
 REPORTS, KNOWN_HAM = 1 << 13, 1 << 15  # the newest of each are kept
-FEW_WORDS, MANY_WORDS = 12, 256
+FEW_WORDS, MANY_WORDS = 12, 128
 EVERYONE = 0
 _MULTIPLIERS = np.array([[xxh32_intdigest(b"%d" % bit) | 1] for bit in range(BITS)], np.uint32)
 Fingerprint = NDArray[np.uint64]
@@ -82,7 +84,9 @@ def classify(
     if not model["written"][0]:
         return None
     own, sender = fingerprint(message, features), _key(message.from_.address)
-    near = _neighbours(model, own, sender, settings.distance)
+    is_reply = message.header("in-reply-to") or message.header("references")
+    # A reply quotes the message that was reported, and is no variant of it.
+    near = _neighbours(model, own, sender, COPY if is_reply else settings.distance)
     if not (chosen := _choose(near, _key(user), settings.agreeing_users)):
         return None
     report, whose = chosen
@@ -90,7 +94,7 @@ def classify(
     if report.points < 0:
         reason = Reason(f"{likeness} a message that {whose} reported as ham", "reported-ham")
         return Vote(report.points, (reason,), as_written=True)
-    if _is_routine(model, own, sender, report.distance, settings.distance):
+    if report.distance and _is_routine(model, own, sender, report.distance):
         return None
     reason = Reason(f"{likeness} a message that {whose} reported as spam", "reported-spam")
     return Vote(report.points, (reason,), Action.JUNK, as_written=True)
@@ -99,17 +103,22 @@ def classify(
 @hook
 def retrain(message: Message, features: Features, label: Label, expected: float, model: Arrays) -> None:
     was_foreseen = abs(label.spam - expected) < 0.05
-    if not (label.source.automatic or (label.source is Source.IMPORT and was_foreseen)):
+    is_report = not (label.source.automatic or (label.source is Source.IMPORT and was_foreseen))
+    if label.spam and not is_report:
+        return
+    own, sender = fingerprint(message, features), _key(message.from_.address)
+    if is_report:
         place = _next_place(model, 0, REPORTS)
-        model["fingerprints"][:, place] = fingerprint(message, features)
+        model["fingerprints"][:, place], model["senders"][place] = own, sender
         model["reporters"][place] = _key(label.user)
-        model["senders"][place] = _key(message.from_.address)
         # Weighed votes stay below twice the junk line, so this much always rescues.
-        model["points"][place] = 0.5 if label.spam else -0.5 if was_foreseen else -JUNK_LINE
-    if not label.spam and (label.source.automatic or label.user is None):
+        model["points"][place] = TOKEN if label.spam else -TOKEN if was_foreseen else -JUNK_LINE
+    known = model["ham_fingerprints"]
+    if not label.spam and (label.user is None or not is_report):
         place = _next_place(model, 1, KNOWN_HAM)
-        model["ham_fingerprints"][:, place] = fingerprint(message, features)
-        model["ham_senders"][place] = _key(message.from_.address)
+        known[:, place], model["ham_senders"][place] = own, sender
+    elif label.spam and not was_foreseen:  # its copies are known ham no longer
+        known[:, (_distances(known, model["written"][1], own) == 0).nonzero()[0]] = 0
 
 
 def _neighbours(model: Arrays, own: Fingerprint, sender: int, reach: int) -> list[Neighbour]:
@@ -137,11 +146,11 @@ def _choose(near: Sequence[Neighbour], user: int, agreeing: int) -> tuple[Neighb
     return (min(most), f"{len(most)} users") if len(most) >= agreeing else None
 
 
-def _is_routine(model: Arrays, own: Fingerprint, sender: int, reported: int, reach: int) -> bool:
-    """Whether known ham is nearer than the report, or its sender is known for good mail of this kind."""
+def _is_routine(model: Arrays, own: Fingerprint, sender: int, reported: int) -> bool:
+    """Whether known ham is nearer than the report, or the same sender's is about as near, as from a template."""
     distances = _distances(model["ham_fingerprints"], model["written"][1], own)
-    senders = model["ham_senders"][(distances <= reach).nonzero()[0]]
-    return bool((distances < reported).any() or (reported > COPY and (senders == sender).any()))
+    alike = (distances <= reported + ABOUT).nonzero()[0]
+    return bool((distances[alike] < reported).any() or sender in model["ham_senders"][alike])
 
 
 def _distances(table: NDArray[Any], written: int, own: Fingerprint) -> NDArray[np.uint8]:
