@@ -17,7 +17,7 @@ from filterd.message import Message
 from filterd.pipeline import Pipeline
 from filterd.relays import with_real_client
 from filterd.scan import Scan, id_at
-from filterd.state import DATABASE
+from filterd.state import DATABASE, prepare_state
 from filterd.verdict import Facts, Result
 
 if TYPE_CHECKING:
@@ -130,7 +130,8 @@ class Site:
         """How many labels the live model has yet to learn. Blocks."""
         from filterd.store import labels
 
-        return labels.count_after(self.store, progress_of(self.config.state / LIVE)[0])
+        applied, _, identity = progress_of(self.config.state / LIVE)
+        return labels.count_after(self.store, applied if identity == self._position().identity else 0)
 
     async def undo(self, selection: "Selection") -> "tuple[int, Position]":
         """Takes labels back. `reach` the position to wait for the rebuild."""
@@ -146,8 +147,8 @@ class Site:
 
         seen, since = None, time.monotonic()
         while True:
-            applied, revision = now = progress_of(self.config.state / LIVE)
-            rebuilding = revision < position.urgent_revision
+            applied, revision, identity = now = progress_of(self.config.state / LIVE)
+            rebuilding = revision < position.urgent_revision or identity != position.identity
             if applied >= position.last and not rebuilding:
                 return None
             if self.may_learn:
@@ -158,15 +159,25 @@ class Site:
                 seen, since = now, time.monotonic()
                 progress(applied)
             waited = time.monotonic() - since
-            if waited > LEARNER_PATIENCE and not (rebuilding and self.may_learn):
-                raise TemporaryError("the label is stored, but the learner has not reached it yet")
+            if waited > LEARNER_PATIENCE:
+                if not (rebuilding and self.may_learn):
+                    raise TemporaryError("the label is stored, but the learner has not reached it yet")
+                # The database may have gone, or been restored, and then this would never end.
+                position, since = await asyncio.to_thread(self._position), time.monotonic()
             await asyncio.sleep(min(0.001 + waited / 10, 0.1))
+
+    def _position(self) -> "Position":
+        from filterd.store import labels
+
+        with self.store.transaction() as connection:
+            return labels.position(connection)
 
     async def rebuild_if_outdated(self) -> None:
         """After a change of plugins or features, replays the labels, unless a server is doing so."""
-        if self.model.is_blank and (self.config.state / DATABASE).exists():
+        if self.model.is_blank and (self.config.database or (self.config.state / DATABASE).exists()):
             from filterd.learning.learner import learner_lock
 
+            prepare_state(self.config.state)
             with learner_lock(self.config.state) as is_learner:
                 if is_learner:
                     await self._learn_here(lambda _: None)

@@ -4,6 +4,7 @@ The live file is never trusted after its writer has gone, since that may have di
 learner starts from the snapshot, catches up in private memory, and then swaps its copy in.
 """
 
+import asyncio
 import fcntl
 import os
 import time
@@ -15,7 +16,7 @@ from filterd.learning import trainer
 from filterd.learning.model import LIVE, SNAPSHOT, Model
 from filterd.pipeline import Pipeline
 from filterd.state import open_private
-from filterd.store import labels
+from filterd.store import labels, nodes
 from filterd.store.database import Store
 
 BATCH = 50
@@ -40,55 +41,99 @@ def learner_lock(state: Path) -> Iterator[bool]:
 class Learner:
     def __init__(self, pipeline: Pipeline, store: Store) -> None:
         self.pipeline, self.store, self.folder = pipeline, store, pipeline.config.state
+        self.recipe = f"{pipeline.layout.signature:016x}"
         self.live: Model | None = None
         self.building = Model.from_snapshot(self.folder / SNAPSHOT, pipeline.layout)
-        self._saved = (self.building.applied, self.building.revision) if self.building else None
+        self.between_lessons = asyncio.Lock()
+        self.last_offer: nodes.Offer | None = None  # the leader's snapshot that has been dealt with
+        self._saved = self.building.checksum() if self.building else None
         self._built_at = self._saved_at = time.monotonic()
+        self._version = ""
 
     async def step(self) -> bool:
         """Learns one batch. False once the live model is current."""
-        with self.store.transaction() as connection:
-            self._plan(labels.position(connection))
-        busy = bool(self.live and await self._learn_batch(self.live))
-        if self.building and not await self._learn_batch(self.building):
-            self.live, self.building = self.building.publish(self.folder / LIVE), None
-            self._built_at = time.monotonic()
-            self.snapshot()
-        elif time.monotonic() - self._saved_at > (SNAPSHOT_SECONDS if self.live else CATCHING_UP_SECONDS):
-            self.snapshot()
-        return busy or bool(self.building)
+        async with self.between_lessons:
+            with self.store.transaction() as connection:
+                offer = nodes.offer(connection) if self.store.shared else None
+                log = labels.position(connection)
+            self._consider(offer, log)
+            self._plan(log)
+            for model in filter(None, (self.live, self.building)):
+                await self._learn_batch(model, log.last)
+            if self.building and self.building.applied == log.last:
+                self.live, self.building = self.building.publish(self.folder / LIVE), None
+                self._built_at, self._version = time.monotonic(), ""
+                self.snapshot()
+            elif time.monotonic() - self._saved_at > (SNAPSHOT_SECONDS if self.live else CATCHING_UP_SECONDS):
+                self.snapshot()
+            return bool(self.building) or self.applied < log.last
+
+    def _consider(self, offer: nodes.Offer | None, log: labels.Position) -> None:
+        """Takes up each new snapshot of the leader's; at the start, only one that saves work."""
+        if not offer or offer == self.last_offer:
+            return
+        own = self.building or self.live
+        is_ahead = not self.last_offer and own and _is_usable(own, log) and own.applied > offer.applied
+        is_other = offer.recipe == self.recipe and offer.model != self.version()
+        if is_other and _is_usable(offer, log) and not is_ahead:
+            model = Model.from_bytes(nodes.fetch(self.store, offer), self.pipeline.layout)
+            self.building = model if model and _version(model) == offer.model else self.building
+        self.last_offer = offer
 
     def _plan(self, log: labels.Position) -> None:
+        if self.live and not _is_replay(self.live, log):
+            self.live = None
         newest = self.building or self.live
-        if newest and newest.revision == log.revision and newest.applied <= log.last:
-            return
         quick = log.last <= QUICK_REBUILD
         overdue = not self.building and time.monotonic() - self._built_at > LAZY_REBUILD_SECONDS
-        # A model that is ahead of the log belongs to a database that has been replaced.
-        unusable = (
+        if (
             not newest
-            or not log.urgent_revision <= newest.revision <= log.revision
-            or newest.applied > log.last
-        )
-        if unusable or quick or overdue:
-            self.building = Model.blank(self.pipeline.layout, log.revision)
+            or not _is_usable(newest, log)
+            or (newest.revision < log.revision and (quick or overdue))
+        ):
+            self.building = Model.blank(self.pipeline.layout, log.revision, log.identity)
             self.live = None if quick else self.live
 
-    async def _learn_batch(self, model: Model) -> bool:
+    async def _learn_batch(self, model: Model, last: int) -> None:
+        if model.applied == last:
+            return
         with self.store.transaction() as connection:
             batch = labels.lessons_after(connection, model.applied, BATCH)
+        self._version = ""
         for number, (message, facts, label, _) in batch:
-            await trainer.learn(self.pipeline, model, message, facts, label)
-            model.applied = number
-        return bool(batch)
+            if number <= last:
+                await trainer.learn(self.pipeline, model, message, facts, label)
+                model.applied = number
+        if len(batch) < BATCH or batch[-1][0] > last:
+            model.applied = last  # the newest labels may have been dropped
 
     @property
     def applied(self) -> int:
         newest = self.building or self.live
         return newest.applied if newest else 0
 
+    def version(self) -> str:
+        """The same for live models that are the same. Empty while another is being built."""
+        if self.building or not self.live:
+            return ""
+        self._version = self._version or _version(self.live)
+        return self._version
+
     def snapshot(self) -> None:
         model, self._saved_at = self.live or self.building, time.monotonic()
-        if model and self._saved != (model.applied, model.revision):
+        if model and self._saved != (checksum := model.checksum()):
             model.save(self.folder / SNAPSHOT)
-            self._saved = model.applied, model.revision
+            self._saved = checksum
+
+
+def _is_replay(model: Model | nodes.Offer, log: labels.Position) -> bool:
+    """A model that is ahead of its log belongs to a database that has been put back in time."""
+    return model.identity == log.identity and model.applied <= log.last and model.revision <= log.revision
+
+
+def _is_usable(model: Model | nodes.Offer, log: labels.Position) -> bool:
+    return _is_replay(model, log) and model.revision >= log.urgent_revision
+
+
+def _version(model: Model) -> str:
+    return f"{model.checksum():016x}"[:12]

@@ -22,7 +22,8 @@ FORMAT = 1
 LIVE, SNAPSHOT = "model.live", "model.snapshot"
 _MAGIC = int.from_bytes(b"filterd\0", "little")
 _HEADER_BYTES = _ALIGNMENT = 64
-_AT_MAGIC, _AT_FORMAT, _AT_SIGNATURE, _AT_CHECKSUM, _AT_APPLIED, _AT_REVISION, _AT_RETIRED = range(7)
+_AT_MAGIC, _AT_FORMAT, _AT_SIGNATURE, _AT_CHECKSUM = range(4)
+_AT_APPLIED, _AT_REVISION, _AT_RETIRED, _AT_IDENTITY = range(4, 8)
 Arrays = Mapping[str, NDArray[Any]]
 
 
@@ -55,11 +56,12 @@ class Model:
             self.arrays.setdefault(plugin, {})[name] = flat.reshape(array.shape)
 
     @classmethod
-    def blank(cls, layout: Layout, revision: int = 0) -> "Model":
+    def blank(cls, layout: Layout, revision: int = 0, identity: int = 0) -> "Model":
         model = cls(layout, mmap.mmap(-1, layout.size, mmap.MAP_PRIVATE))
         header = model._header
         header[_AT_MAGIC], header[_AT_FORMAT] = _MAGIC, FORMAT
         header[_AT_SIGNATURE], header[_AT_REVISION] = layout.signature, revision
+        header[_AT_IDENTITY] = identity
         return model
 
     @classmethod
@@ -79,10 +81,19 @@ class Model:
     def from_snapshot(cls, path: Path, layout: Layout) -> "Model | None":
         """A private, writable copy of a snapshot that is whole."""
         model = cls.open(path, layout, mmap.ACCESS_COPY)
-        return model if model and model._header[_AT_CHECKSUM] == model._checksum() else None
+        return model if model and model._header[_AT_CHECKSUM] == model.checksum() else None
+
+    @classmethod
+    def from_bytes(cls, data: bytes, layout: Layout) -> "Model | None":
+        """None if they are of another format, or were made for other plugins."""
+        model = cls.blank(layout)
+        if len(data) != layout.size or not data.startswith(model.memory[: _AT_CHECKSUM * 8]):
+            return None
+        model.memory[:] = data
+        return model
 
     def save(self, path: Path) -> None:
-        self._header[_AT_CHECKSUM] = self._checksum()
+        self._header[_AT_CHECKSUM] = self.checksum()
         write_atomically(path, memoryview(self.memory))
 
     def publish(self, path: Path) -> "Model":
@@ -94,7 +105,7 @@ class Model:
         assert live
         return live
 
-    def _checksum(self) -> int:
+    def checksum(self) -> int:
         return xxh3_64_intdigest(memoryview(self.memory)[_AT_APPLIED * 8 :])
 
     @property
@@ -112,6 +123,11 @@ class Model:
         return self._header[_AT_REVISION]
 
     @property
+    def identity(self) -> int:
+        """Which log that is."""
+        return self._header[_AT_IDENTITY]
+
+    @property
     def retired(self) -> bool:
         return bool(self._header[_AT_RETIRED])
 
@@ -123,14 +139,14 @@ def _read_header(file: BinaryIO) -> "memoryview[int]":
     return header
 
 
-def progress_of(path: Path) -> tuple[int, int]:
-    """The last label and the revision in a model file, whichever plugins it was made for."""
+def progress_of(path: Path) -> tuple[int, int, int]:
+    """The last label, revision and log identity in a model file, whichever plugins it was made for."""
     try:
         with path.open("rb") as file:
             header = _read_header(file)
     except FileNotFoundError:
-        return 0, 0
-    return header[_AT_APPLIED], header[_AT_REVISION]
+        return 0, 0, 0
+    return header[_AT_APPLIED], header[_AT_REVISION], header[_AT_IDENTITY]
 
 
 class LiveModel:

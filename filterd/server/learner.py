@@ -1,4 +1,4 @@
-"""The learner process: follows the label log, and does the housekeeping."""
+"""The learner process: follows the label log, and does the housekeeping unless another node leads."""
 
 import asyncio
 import time
@@ -10,6 +10,7 @@ from filterd.learning import bell
 from filterd.learning.learner import Learner, learner_lock
 from filterd.pipeline import Pipeline
 from filterd.server.child import until_stopped
+from filterd.server.member import Member
 from filterd.store import housekeeping
 from filterd.store.database import Store
 
@@ -32,7 +33,9 @@ async def learn(pipeline: Pipeline, supervisor: int) -> None:
 
 async def _follow(learner: Learner, stopping: asyncio.Event, rung: asyncio.Event) -> None:
     bell.listen(learner.folder, rung)
-    tidying = asyncio.create_task(_keep_house(learner, rung))
+    member = Member(learner) if learner.store.shared else None
+    chores = [asyncio.create_task(_keep_house(learner, member, rung))]
+    chores += [asyncio.create_task(member.run(rung))] if member else []
     trouble = None
     while not stopping.is_set():
         rung.clear()
@@ -46,15 +49,18 @@ async def _follow(learner: Learner, stopping: asyncio.Event, rung: asyncio.Event
             trouble = str(error)
         with suppress(TimeoutError):
             await (asyncio.sleep(0) if busy else asyncio.wait_for(rung.wait(), 1))
-    tidying.cancel()
+    for chore in chores:
+        chore.cancel()
     learner.snapshot()
 
 
-async def _keep_house(learner: Learner, rung: asyncio.Event) -> None:
+async def _keep_house(learner: Learner, member: Member | None, rung: asyncio.Event) -> None:
     config = learner.pipeline.config
     pause = min(30, config.learning.automatic_after, config.history.keep, config.quarantine.keep)
     while True:
         await asyncio.sleep(pause)
+        if member and not member.leads:
+            continue
         try:
             while await asyncio.to_thread(housekeeping.step, learner.store, config, time.time()):
                 rung.set()

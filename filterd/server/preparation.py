@@ -2,6 +2,8 @@
 
 import resource
 
+from filterd import log
+from filterd.errors import TemporaryError
 from filterd.pipeline import Pipeline
 from filterd.server import metrics
 from filterd.server.worker import door
@@ -16,6 +18,10 @@ def prepare(pipeline: Pipeline, *, first: bool) -> None:
     try:
         with store.transaction():
             pass
+    except TemporaryError as error:
+        if not store.shared:
+            raise
+        log.event(f"filtering with the model at hand, since {error}", "warning")
     finally:
         store.close()
     metrics.prepare(config.state, from_zero=first)

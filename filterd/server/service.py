@@ -10,7 +10,6 @@ Any exception from these means "try again later".
 
 import asyncio
 import logging
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -21,12 +20,11 @@ from filterd.learning import mailed
 from filterd.pipeline import Pipeline
 from filterd.release import unless_released
 from filterd.scan import Outcome, Scan
+from filterd.server.backlog import Backlog
 from filterd.server.metrics import Metrics
 from filterd.site import HISTORY_DELAY, Site
 from filterd.store import history, quarantine
 from filterd.verdict import Action
-
-MAX_UNWRITTEN = 20_000  # history entries that wait for a database that is away
 
 
 class Service(Site):
@@ -36,8 +34,7 @@ class Service(Site):
         super().__init__(pipeline)
         self.patient = False  # on a reload, connections may stay until their clients end them
         self.metrics = Metrics(self.config.state, pipeline.dispatcher)
-        self._unwritten: list[history.Entry] = []
-        self._chores: list[Callable[[], object]] = []
+        self._backlog = Backlog()
 
     async def scan(self, raw: bytes, envelope: Envelope | None = None, *, explain: bool = False) -> Scan:
         return await unless_released(self, await super().scan(raw, envelope, explain=explain))
@@ -75,17 +72,16 @@ class Service(Site):
             logging.getLogger("filterd").exception("cannot record %s", scan.id)
 
     def _remember(self, scan: Scan, door: str, outcome: Outcome) -> None:
-        if len(self._unwritten) + len(self._chores) >= MAX_UNWRITTEN:
-            return
         message = scan.message
         if message.envelope.local:  # what users write is not kept
             if outcome is Outcome.DELIVERED and (reply := mailed.as_reply(message, self.config)):
-                self._chores.append(partial(self._label_answered, reply))
+                self._backlog.add(partial(self._label_answered, reply), history.ROW_OVERHEAD)
             return
         if "reader" not in scan.verdict.failures:
-            self._unwritten.append(history.entry(scan, door, outcome))
+            entry = history.entry(scan, door, outcome)
+            self._backlog.add(entry, entry.summary["size"])
         if outcome not in (Outcome.DEFERRED, Outcome.TRIAL) and (lesson := mailed.trapped(scan, self.config)):
-            self._chores.append(partial(self.log, [lesson]))
+            self._backlog.add(partial(self.log, [lesson]), len(message.raw))
 
     def _label_answered(self, reply: mailed.Reply) -> None:
         if lessons := mailed.answered(
@@ -112,20 +108,12 @@ class Service(Site):
             last = stopped.is_set()
             self.metrics.save()
             try:
-                await self._flush()
+                await self._backlog.flush(self.store)
                 failing = False
             except (FilterdError, OSError) as error:
                 if not failing:
                     log.event(f"history waits: {error}", "warning")
                 failing = True
-
-    async def _flush(self) -> None:
-        if batch := self._unwritten[:]:
-            await asyncio.to_thread(history.write, self.store, batch)
-            del self._unwritten[: len(batch)]
-        while self._chores:
-            await asyncio.to_thread(self._chores[0])
-            del self._chores[0]
 
 
 def _log_line(scan: Scan, door: str, outcome: Outcome, detail: str | None) -> None:

@@ -1,5 +1,6 @@
 """The label log, of which every model is a replay."""
 
+import secrets
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from filterd.store.database import Store
 from filterd.store.packing import column_text, pack, unpack
 from filterd.store.schema import labels, log_state
 
+CHANNEL = "filterd"
 _SUMMARY = [column for column in labels.c if column.name != "packed"]
 _AUTOMATIC = labels.c.source.in_([source for source in Source if source.automatic])
 
@@ -21,6 +23,7 @@ class Position(NamedTuple):
     last: int
     revision: int
     urgent_revision: int
+    identity: int
 
 
 class Selection(NamedTuple):
@@ -51,10 +54,24 @@ def lock(connection: Connection) -> None:
 
 
 def position(connection: Connection) -> Position:
-    last = select(func.coalesce(func.max(labels.c.number), 0)).scalar_subquery()
-    return Position(
-        *connection.execute(select(last, log_state.c.revision, log_state.c.urgent_revision)).one()
-    )
+    return Position(*connection.execute(select(*(log_state.c[name] for name in Position._fields))).one())
+
+
+def announce(connection: Connection) -> None:
+    """Wakes the other nodes' learners when the transaction commits."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql(f"NOTIFY {CHANNEL}")
+
+
+def begin_anew(connection: Connection, last: int, settled_id: str) -> Position:
+    """Declares this to be another log, of which no model so far is a replay."""
+    _advance(connection, identity=secrets.randbits(63), last=last, settled_id=settled_id)
+    return position(connection)
+
+
+def _advance(connection: Connection, **changes: Any) -> None:
+    connection.execute(log_state.update().values(changes))
+    announce(connection)
 
 
 def add(store: Store, lessons: Sequence[Lesson]) -> tuple[list[Change], Position]:
@@ -83,8 +100,14 @@ def add(store: Store, lessons: Sequence[Lesson]) -> tuple[list[Change], Position
                 known[digest].append(lesson.label)
                 new_rows[digest, lesson.label.user] = row
         if new_rows:
-            connection.execute(labels.insert(), list(new_rows.values()))
+            _append(connection, list(new_rows.values()))
         return changes, position(connection)
+
+
+def _append(connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
+    last = position(connection).last
+    connection.execute(labels.insert(), [{**row, "number": n} for n, row in enumerate(rows, last + 1)])
+    _advance(connection, last=last + len(rows))
 
 
 def undo(store: Store, selection: Selection) -> tuple[int, Position]:
@@ -107,9 +130,7 @@ def _remove(connection: Connection, clause: ColumnElement[bool], urgent: bool) -
 
 def _revise(connection: Connection, urgent: bool) -> None:
     following = log_state.c.revision + 1
-    connection.execute(
-        log_state.update().values(revision=following, **{"urgent_revision": following} if urgent else {})
-    )
+    _advance(connection, revision=following, **{"urgent_revision": following} if urgent else {})
 
 
 def lessons_after(connection: Connection, number: int, limit: int) -> list[tuple[int, Lesson]]:
@@ -119,9 +140,8 @@ def lessons_after(connection: Connection, number: int, limit: int) -> list[tuple
 
 def newest_lessons(store: Store, limit: int) -> list[Lesson]:
     with store.transaction() as connection:
-        return list(
-            map(_lesson, connection.execute(select(labels).order_by(labels.c.number.desc()).limit(limit)))
-        )
+        rows = connection.execute(select(labels).order_by(labels.c.number.desc()).limit(limit)).all()
+    return list(map(_lesson, rows))
 
 
 def listing(store: Store, selection: Selection, *, newest: int | None = None) -> Iterator[dict[str, Any]]:
@@ -129,19 +149,20 @@ def listing(store: Store, selection: Selection, *, newest: int | None = None) ->
     query = select(*_SUMMARY).where(selection.clause())
     query = query.order_by(labels.c.number.desc()).limit(newest) if newest else query.order_by("number")
     with store.transaction() as connection:
-        for row in connection.execute(query):
-            yield {
-                "number": row.number,
-                "label": "spam" if row.spam else "ham",
-                "reporter": row.reporter or None,
-                "source": row.source,
-                "weight": row.weight,
-                "time": row.created,
-                "id": row.scan_id,
-                "digest": row.digest.hex(),
-                "from": row.author,
-                "subject": row.subject,
-            }
+        rows = connection.execute(query).all()  # the caller may be slow, and a transaction must not be
+    for row in rows:
+        yield {
+            "number": row.number,
+            "label": "spam" if row.spam else "ham",
+            "reporter": row.reporter or None,
+            "source": row.source,
+            "weight": row.weight,
+            "time": row.created,
+            "id": row.scan_id,
+            "digest": row.digest.hex(),
+            "from": row.author,
+            "subject": row.subject,
+        }
 
 
 def count_after(store: Store, number: int) -> int:

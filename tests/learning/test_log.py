@@ -1,6 +1,7 @@
 """The label log, and the promise that a model is a replay of it."""
 
-import sqlite3
+# ruff: noqa: F811  (fixtures are imported)
+
 import time
 from types import SimpleNamespace
 
@@ -13,6 +14,7 @@ from filterd.learning.model import LIVE, SNAPSHOT
 from filterd.scan import Outcome
 from filterd.store import history, housekeeping, labels
 from filterd.store.forgetting import forget
+from tests.postgres import database, make_filter, postgres  # noqa: F401
 from tests.running import mail
 
 
@@ -63,7 +65,10 @@ def test_a_person_outranks_an_automatic_label():
 
 
 def test_undo_gives_the_model_of_a_log_without_those_labels(make_filter, tmp_path):
-    undone, clean = make_filter(state=tmp_path / "undone"), make_filter(state=tmp_path / "clean")
+    undone, clean = (
+        make_filter(state=tmp_path / "undone"),
+        make_filter(state=tmp_path / "clean", database=None),
+    )
     for number in range(12):
         raw = mail(f"Subject {number}", "cheap pills" if number % 2 else "meeting notes")
         undone.learn(raw, spam=bool(number % 2))
@@ -95,12 +100,33 @@ def test_a_damaged_snapshot_is_rebuilt(make_filter, damage):
     assert b"overwrite" not in snapshot.read_bytes()
 
 
+def test_a_model_is_never_taken_for_the_replay_of_another_database(make_filter, tmp_path):
+    ours, other = make_filter(counter()), make_filter(counter(), state=tmp_path / "other", database=None)
+    other.learn(mail("Theirs"), spam=False)
+    ours.learn(mail("One"), spam=True)
+    for name in (LIVE, SNAPSHOT):
+        (other.site.config.state / name).replace(ours.site.config.state / name)
+    ours = make_filter(counter())
+    ours.learn(mail("One"), spam=True)
+    assert seen(ours) == [0, 1]
+
+
+def test_dropping_the_newest_label_of_a_full_log_causes_no_rebuild(make_filter):
+    spam_filter = make_filter(counter())
+    spam_filter.learn(mail("One"), spam=True)
+    labels.trim(spam_filter.site.store, 1)
+    _, position = spam_filter.site.log(spam_filter.site.lessons([(mail("Unlearned"), Label(True))]))
+    labels.trim(spam_filter.site.store, 1)
+    spam_filter.run(spam_filter.site.reach(position))
+    assert (seen(spam_filter), spam_filter.site.model().applied) == ([0, 1], 2)
+
+
 def test_newer_formats_are_refused(make_filter):
     spam_filter = make_filter()
     spam_filter.learn(mail(), spam=True)
     state = spam_filter.site.config.state
-    with sqlite3.connect(state / "filterd.db") as database:
-        database.execute("UPDATE alembic_version SET version_num = '99'")
+    with spam_filter.site.store.transaction() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '99'")
     with pytest.raises(FilterdError, match="database was made by a newer filterd"):
         make_filter().learn(mail(), spam=False)
     with (state / LIVE).open("r+b") as model:

@@ -1,0 +1,24 @@
+"""`filterd backup`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import click
+
+from filterd.cli._show import say_state
+from filterd.config import load_config
+from filterd.store import backups
+
+
+@click.command("backup")
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+def command(file: Path) -> None:
+    """Write the labels, history and held mail to one private file. filterd may go on serving."""
+    say_state(config := load_config())
+    click.echo(f"Wrote {summary(backups.write(config, file))} to {file}.")
+
+
+def summary(counts: Mapping[str, int]) -> str:
+    return (
+        f"{counts['labels']} labels, {counts['history']} messages of history and {counts['quarantine']} held"
+    )
