@@ -78,7 +78,7 @@
 - name: archive-with-its-password
   description: Carries a locked archive together with its password, so that only scanners are kept out
   when:
-    body: {matches: 'passwor[dt]|kennwort|mot de passe|contraseña|senha|пароль'}
+    body: {matches: 'passwor[dt]|kennwort|mot de passe|contraseña|senha'}
     attachment.encrypted: true
   score: 2
   examples:
@@ -93,7 +93,7 @@
   description: Carries a document whose name is random letters
   when:
     attachment.name:
-      matches: '(?-i)^[a-zA-Z0-9]*([a-z][A-Z]{2}[a-z0-9]+[A-Z]|[a-z]\d+[A-Z]+[a-z]*\d|[A-Z]\d+[a-z]+[A-Z0-9]|[a-z][A-Z][a-z]?\d+[a-zA-Z])[a-zA-Z0-9]*\.(pdf|docx?|html?)$'
+      matches: '(?-i)^[a-zA-Z0-9]*([a-z][A-Z]{2}[a-z0-9]+[A-Z]|[a-z]\d+[A-Z]+[a-z]*\d|[A-Z]\d+[a-z]+[A-Z0-9]|[a-z][A-Z][a-z]?\d+[a-zA-Z]|([A-Z0-9]+[a-z]{1,2}){3}[A-Z])[a-zA-Z0-9]*\.(pdf|docx?|html?)$'
   score: 1.5
   examples:
     hits: [{attachments: [{name: k8TqWZr2Lp0x.pdf}]}]

@@ -4,6 +4,7 @@
 - name: hidden-text-outweighs
   description: Hides far more text than it shows
   when:
+    html: {matches: '<style|style\s*=|hidden|color\s*='}  # a quick first test
     hidden_text.length: {above: 2500}
     any:
       - text.length: {below: 1200}
@@ -55,10 +56,9 @@
 - name: heading-disguised
   description: The subject or the sender's name holds a disguised word
   when:
-    obfuscated_word: {exists: true}
     any:
-      - subject: {mentions: obfuscated_word, matches: {list: mixed-letters}}
-      - from.name: {matches: {list: mixed-letters}}
+      - subject: {matches: {list: mixed-letters}, mentions: obfuscated_word}
+      - from.name: {matches: {list: mixed-letters}, mentions: obfuscated_word}
   score: 2
   examples:
     hits: [{subject: Your аccount}, {from: Suppоrt <a@example.com>}]
@@ -78,7 +78,7 @@
 - name: subject-split
   description: The subject's words are joined by underscores or spelled out with dots
   when:
-    subject: {matches: ['(?-i)(^|\s)\p{Lu}[\p{Ll}'']+_\p{L}+(_\p{L}+|\s)', '(\b\p{L}[._*]){5}']}
+    subject: {matches: ['(^|\s)[\p{L}'']+_\p{L}+(_\p{L}+|\s)', '(^|\s)_\p{L}+_', '(\b\p{L}[._*]){5}']}
     html: {exists: true}
     not: {rule: [through-a-list, in-a-thread]}
   score: 1
@@ -89,7 +89,7 @@
 - name: capital-i-for-l
   description: Writes a capital I where a word has an l
   when:
-    body: {matches: '(?-i)\b(Iog ?in|Iogged|Iimited|Iocked|[bB]Iocked|[cC]Iick|[cC]Ioud|[pP]Iease|[bB]iIIing|[wW]aIIet|[cC]Iaim|[dD]eIivery|[eE]maiI|[uU]nusuaI|FlNAL|N0T[Il]CE|[a-z]ouId|wiII)\b'}
+    body: {matches: '\b(iog ?in|iogged|iimited|iocked|biocked|ciick|cioud|piease|biiiing|waiiet|ciaim|deiivery|emaii|unusuai|flnal|[cw]ouid|wiii)\b'}
   score: 2
   examples:
     hits: [{text: Your card is Iocked}]
@@ -100,6 +100,7 @@
   when:
     html: {matches: '<a\s[^>]*>\s*(<[^/>][^>]*>\s*)*<img|<area\s'}
     text.length: {below: 250}
+    url.count: {below: 10}
     not: {rule: in-a-conversation}
   score: 1.5
   examples:

@@ -19,7 +19,7 @@
     body:
       matches:
         - 'next.of.kin|\bmy late (husband|father|client)|deceased (client|customer)|(unclaimed|abandoned|inheritance|compensation|overdue) (fund|sum|payment)|\byour (funds?|inheritance|winnings?|compensation|atm card)\b|consignment box|atm (visa |master )?card'
-        - '(donat(e|ed|ion)|grant) (\w+ ){0,3}([$€£]|usd|to you)|\b(dear|attn|attention)\W+beneficiary|(e-?mail|you) (address )?(has|have) won|lottery winn|\d\d ?% (\w+ ){0,3}for you'
+        - '(donat(e|ed|ion)|grant) (\S+ ){0,4}to you\b|(donat(e|ed|ion)|grant) (\w+ ){0,3}([$€£]|usd) ?\d[\d.,]*( ?m|,000,)|\b(dear|attn|attention)\W+beneficiary|(e-?mail|you) (address )?(has|have) won|lottery winn|\d\d ?% (\w+ ){0,3}for you'
         - 'spende (von|in höhe)|verstorbene[nr] (kunde|mandant|ehemann)|(défunt|feu) (mari|client)|(difunto|falecido) (esposo|marido|cliente)|doação de|donación de|herança|parente mais próximo'
   score: 0
   examples:
@@ -62,6 +62,18 @@
     hits: [{text: 'My late husband left $9,000,000'}]
     misses: [{text: 'The council will spend $9,000,000'}]
 
+- name: advance-fee-whole-story
+  description: Tells three parts of that story
+  when:
+    rule: advance-fee-story
+    at_least: 3
+    of: [{rule: names-a-fortune}, {rule: tells-of-unclaimed-money}, {rule: courts-a-stranger}, {rule: asks-for-particulars}]
+    not: [{rule: in-a-conversation}, {header.list-unsubscribe: {exists: true}}]
+  score: 2.5
+  examples:
+    hits: [{text: 'Dear friend, my late husband left $9,000,000'}]
+    misses: [{text: 'My late husband left $9,000,000'}]
+
 - name: advance-fee-approach
   description: Part of that story, sent blind or with replies diverted to a free mailbox
   when:
@@ -82,8 +94,8 @@
   when:
     body:
       matches:
-        - '\bi (have )?(hacked|recorded you|(gained|got) (full )?access to your|installed (a )?(trojan|malware|spyware))|(video|recording|footage) of you\b|to all (of )?your contacts|masturbat'
-        - 'zugriff auf ihre? gerät|ich habe (\w+ ){0,3}gehackt|j.ai piraté|accès à vos appareils|acceso a (tus|sus) dispositivos|acesso aos seus dispositivos|я взломал|masturb'
+        - '\bi (have )?(hacked|recorded you|(gained|got) (full )?access to your|installed (a )?(trojan|malware|spyware))|(video|recording|footage) of you\b|to all (of )?your contacts'
+        - 'zugriff auf ihre? gerät|ich habe (\w+ ){0,3}gehackt|j.ai piraté|accès à vos appareils|acceso a (tus|sus) dispositivos|acesso aos seus dispositivos|masturb'
   score: 0
   examples:
     hits: [{text: I have a video of you}]
@@ -93,8 +105,8 @@
   description: Gives a Bitcoin address to pay
   when:
     all:
-      - body: {matches: '(?-i)\b(bc1[a-z0-9]{38}|[13][a-km-zA-HJ-NP-Z1-9]{32,33}\b)'}
-      - body: {matches: 'bitcoin|\bbtc\b|биткоин'}
+      - body: {matches: 'bitcoin|\bbtc\b'}
+      - text: {matches: '(?-i)(^|[\s:])(bc1[a-z0-9]{38}|[13][a-km-zA-HJ-NP-Z1-9]{32,33}($|[\s.,]))'}
   score: 1.5
   examples:
     hits: [{text: Send Bitcoin to 1ExampLeAddressThatNobodyHoLds1234}]
@@ -104,7 +116,7 @@
   description: Threatens to expose the reader unless paid in cryptocurrency
   when:
     rule: extortion-threat
-    body: {matches: 'bitcoin|\bbtc\b|litecoin|\busdt\b|биткоин'}
+    body: {matches: 'bitcoin|\bbtc\b|litecoin|\busdt\b'}
     url.count: {below: 5}
   score: 3.5
   examples:

@@ -110,6 +110,14 @@
     hits: [{headers: {X-Priority: 1 (Highest)}}]
     misses: [{headers: {X-Priority: 3 (Normal)}}]
 
+- name: orderly-bulk-mail
+  description: Is signed and offers a way to leave, as newsletters must. It only excuses their usual traits
+  when: [{headers: {matches: '(?m)^list-unsubscribe:'}}, {headers: {matches: '(?m)^dkim-signature:'}}]
+  score: 0
+  examples:
+    hits: [{headers: {List-Unsubscribe: '<https://example.com/u>', DKIM-Signature: v=1}}]
+    misses: [{headers: {List-Unsubscribe: '<https://example.com/u>'}}]
+
 - name: in-a-thread
   description: Refers to an earlier message
   when: {headers: {matches: '(?m)^(in-reply-to|references):\s*\S'}}
@@ -143,13 +151,14 @@
     misses: [{subject: Order AB12CD34}, {subject: Using XMLHttpRequest}]
 
 - name: unrelated-origins
-  description: Unsigned, and its sender, its bounce address and its links share no domain
+  description: Short and unsigned, and its sender, its bounce address and its links share no domain
   when:
     not:
       - headers: {matches: '(?m)^(dkim-signature|list-post):'}
       - header.return-path: {mentions: from.registered_domain}
       - rule: from-mail-system
     rule: links-all-elsewhere
+    text.length: {below: 3000}
     any:
       - envelope.sender.registered_domain: {differs_from: from.registered_domain}
       - header.return-path: {matches: '@'}
@@ -164,9 +173,23 @@
     any:
       - headers: {matches: '(?m)^return-path:\s*<>'}
       - envelope.sender: {matches: '^$'}
-    url.kind: link
+    html: {matches: '<(a|area)\s'}
     not: {rule: [from-mail-system, in-a-thread]}
   score: 1.5
   examples:
     hits: [{from: a@example.com, envelope: {sender: ''}, html: '<a href="https://example.net/">Go</a>'}]
     misses: [{from: MAILER-DAEMON, envelope: {sender: ''}, html: '<a href="https://example.net/">Help</a>'}]
+
+- name: replies-to-yet-another-domain
+  description: Beyond that, replies go to a domain that is neither the sender's nor any link's
+  when:
+    rule: unrelated-origins
+    reply_to.registered_domain: {differs_from: from.registered_domain}
+    not:
+      - reply_to.registered_domain: {same_as: url.registered_domain}
+      - rule: replies-go-to-free-mail
+  score: 1
+  examples:
+    hits:
+      - {from: a@example.com, reply_to: d@d.example, envelope: {sender: b@b.example}, html: '<a href="//c.example">Go</a>'}
+    misses: [{from: a@example.com, envelope: {sender: b@b.example}, html: '<a href="//c.example">Go</a>'}]

@@ -85,12 +85,13 @@
 - name: brand-subject-foreign-sender
   description: The subject of a firm's mail names a well-known brand that did not send it
   when:
+    rule: links-all-elsewhere
     subject: {words: {list: brands}}
     not: {rule: [from-brand-domain, from-free-mail, through-a-list]}
   score: 0
   examples:
-    hits: [{from: a@example.com, subject: Your DHL parcel}]
-    misses: [{from: a@dhl.de, subject: Your DHL parcel}]
+    hits: [{from: a@example.com, subject: Your DHL parcel, html: '<a href="https://example.net/">Go</a>'}]
+    misses: [{from: a@dhl.de, subject: Your DHL parcel, html: '<a href="https://dhl.com/">Go</a>'}]
 
 - name: brand-misspelled
   description: Spells a brand with a digit or a capital I in place of a letter
@@ -135,16 +136,31 @@
     misses: [{from: Mail Admin <a@example.org>, to: jo@example.org, text: Your mailbox is full}]
 
 - name: brand-address-doubtful-link
-  description: Uses a brand's address, and links to throwaway hosting and never to the brand
+  description: Uses a brand's name and address, and links to throwaway hosting and never to the brand
   when:
     all:
-      - rule: links-all-elsewhere
+      - from.name: {words: {list: brands}}
       - rule: [link-to-instant-hosting, link-to-stored-page, link-to-bare-address]
       - rule: from-brand-domain
-  score: 2
+      - rule: links-all-elsewhere
+    not: {rule: orderly-bulk-mail}
+  score: 3
   examples:
-    hits: [{from: a@paypal.com, html: '<a href="https://in.web.app/">Go</a>'}]
-    misses: [{from: a@google.com, html: '<a href="https://demo.web.app/">Go</a> <a href="https://google.com/">Us</a>'}]
+    hits: [{from: PayPal <a@paypal.com>, html: '<a href="https://in.web.app/">Go</a>'}]
+    misses: [{from: Jo <jo@google.com>, html: '<a href="https://demo.web.app/">My demo</a>'}]
+
+- name: brand-on-borrowed-mailbox
+  description: Speaks as a brand from a free mailbox, a trial account or a school's address
+  when:
+    all:
+      - rule: speaks-as-the-brand
+      - any:
+          - rule: [from-free-mail, sender-domain-default]
+          - from.address: {matches: '\.(edu|ac|sch)(\.[a-z]{2})?$'}
+  score: 1
+  examples:
+    hits: [{from: DocuSign <a@gmail.com>}, {from: Netflix <a@example.edu>}]
+    misses: [{from: DocuSign <a@example.com>}]
 
 - name: vouches-for-itself
   description: Imitates a mail program's notice that the sender is trusted

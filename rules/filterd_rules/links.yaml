@@ -52,12 +52,14 @@
     misses: [{from: a@example.com, html: '<img src="https://logo.pages.dev/a.png">'}]
 
 - name: link-to-stored-page
-  description: Links to a web page kept as a file in cloud storage
+  description: Links to a web page kept as a file in cloud storage, and not to the sender
   when:
     same_url:
       url:
         matches: '^https?://([^/]*\.)?((firebase)?storage\.googleapis\.com|s3[\w.-]*\.amazonaws\.com|blob\.core\.windows\.net|digitaloceanspaces\.com|linodeobjects\.com|backblazeb2\.com|wasabisys\.com|aliyuncs\.com)/([^?]*\.html?\b|[^?]*#|[^.?]*$)'
       url.kind: link
+    rule: links-all-elsewhere
+    text.length: {below: 5000}
   score: 2.5
   examples:
     hits: [{html: '<a href="https://storage.googleapis.com/b/go.html#1">Go</a>'}]
@@ -122,11 +124,12 @@
     misses: [{to: jo@example.org, html: '<a href="https://example.net/leave?who=jo@example.org">Leave</a>'}]
 
 - name: link-into-blog-files
-  description: Links to a page among a blog's program files, where intruders put theirs
+  description: Links to a page among another site's blog files, where intruders put theirs
   when:
     same_url:
       url: {matches: '^[^?]*/(wp-(includes|content/(plugins|themes))|\.well-known)/[^?]*(/|\.php|\.html?)(\?|#|$)'}
       url.kind: link
+      not: {url.registered_domain: {same_as: from.registered_domain}}
   score: 2
   examples:
     hits: [{html: '<a href="https://example.net/wp-includes/bank/">Go</a>'}]
@@ -168,10 +171,12 @@
 - name: short-note-links-elsewhere
   description: A firm's short note, none of whose few links leads to that firm
   when:
+    rule: links-all-elsewhere
     text.length: {below: 1000}
     url.count: {below: 10}
-    rule: links-all-elsewhere
-    not: {rule: [from-free-mail, in-a-conversation, from-mail-system, doubtful-link]}
+    not:
+      - header.list-unsubscribe: {exists: true}
+      - rule: [from-free-mail, in-a-conversation, from-mail-system, doubtful-link]
   score: 1
   examples:
     hits: [{from: a@example.com, html: '<a href="https://example.net/">Go</a>'}]
@@ -207,3 +212,17 @@
   examples:
     hits: [{html: '<a href="https://example.net/"><img src="https://i.imgur.com/a.png"></a>'}]
     misses: [{html: '<a href="https://imgur.com/a">My photos</a>'}]
+
+- name: link-tracks-by-fragment
+  description: A doubtful link carries the reader's number in its fragment, where a static page can forward it
+  when:
+    same_url:
+      url: {matches: '#[^#]*\d[^#]{15}'}
+      any:
+        - url.host: {within: {list: link-shorteners}}
+        - url.host: {within: [googleapis.com, amazonaws.com, windows.net]}
+    rule: doubtful-link
+  score: 1.5
+  examples:
+    hits: [{html: '<a href="https://bit.ly/x#r4410_77Qx_20931_55a_c">Go</a>'}]
+    misses: [{html: '<a href="https://bit.ly/x#prices">Go</a>'}]

@@ -10,8 +10,7 @@
         - '(blocked|suspended|locked|restricted|limited)[\s_]your[\s_]account|(avoid|prevent) (account )?(suspension|deactivation|closure|termination)'
         - '(konto|zugang|karte|abonnement) (\w+ ){0,3}(gesperrt|abgelaufen|eingeschränkt|deaktiviert)|(compte|carte|accès) (\w+ ){0,3}(suspendu|bloqué|désactivé|restreint)'
         - '(cuenta|tarjeta|conta|cartão|acesso|cpf|cnh) (\w+ ){0,3}(suspendid|bloquead|suspens|cancelad)|evit[ea]r? (o |a |el |la )?(bloque|suspens|cancela)'
-        - '(account|conto|carta|rekening) (\w+ ){0,3}(sospes|bloccat|geblokkeerd|opgeschort)|(аккаунт|запись|карта) (\w+ ){0,2}заблокирован'
-        - '(アカウント|カード)[^。]{0,12}(停止|制限|ロック)|[帐账][户号][^。]{0,6}(冻结|停用|暂停)'
+        - '(account|conto|carta|rekening) (\w+ ){0,3}(sospes|bloccat|geblokkeerd|opgeschort)'
   score: 0
   examples:
     hits: [{text: Your account will be suspended}, {text: Ihr Konto wurde gesperrt}, {text: Sua conta será bloqueada}]
@@ -26,8 +25,8 @@
         - '(unusual|suspicious|unauthori[sz]ed) (sign.?in|log.?in|activity|access)|password (will )?expire|keep (my |your |the )?(same|current) password|\bkyc\b|(account|wallet|identity) verification (is )?required'
         - 'payment (method )?(has )?(failed|expired|declined|was declined)|(unable to|could ?n.t|could not) (process|renew) your'
         - '(bestätigen|aktualisieren|verifizieren) sie ihre? (konto|daten|identität|zahlung)|(confirme[rz]|vérifie[rz]|à jour) (votre|vos) (compte|identité|informations|coordonnées)'
-        - '(verifi(que|ca|car)|confirm[ea]r?|act?uali[czs][ea]r?) (sus?|tus?|seus?|sua) (cuenta|conta|identidad|dat|dados|cadastr)|atualização cadastral|regulariz(e|ar) '
-        - '(verifica|conferma|aggiorna) (il tuo|i tuoi|la tua) (account|conto|dati|identità)|(verifieer|bevestig) (uw|je) (account|gegevens|identiteit)|подтвердите (свою |ваши |вашу )?(учетную|данные|личность)|本人確認|验证您的'
+        - '(verifi(que|ca|car)|confirm[ea]r?|act?uali[czs][ea]r?) (sus?|tus?|seus?|sua) (cuenta|conta|identidad|dat|dados|cadastr)|atualização cadastral|regulariz(e|ar) |pendência (fiscal|no seu|em seu)|(novo acesso|acesso suspeito) (à|a|em|na) sua conta'
+        - '(verifica|conferma|aggiorna) (il tuo|i tuoi|la tua) (account|conto|dati|identità)|(verifieer|bevestig) (uw|je) (account|gegevens|identiteit)'
   score: 0
   examples:
     hits: [{text: Please verify your identity}, {text: Confirmez vos coordonnées}]
@@ -38,10 +37,10 @@
   when:
     body:
       matches:
-        - '(storage|mailbox|quota) (is |has )?(almost |nearly )?(full|exceeded|limit)'
+        - '(storage|mailbox|quota) (is |has )?(almost |nearly )?(full|exceeded|limit|reached)|(backups?|sync) (has |have |is |are )?(been )?(stopped|paused|disabled)'
         - '(photos|videos|files|data)\W+(will|may|are scheduled to) be (permanently )?(deleted|removed|lost|erased)'
         - '(pending|undelivered|held) (incoming )?(e-?mails|messages)|virus(es)? (detected|found)|devices? (is|are|may be) (infected|unprotected|at risk)'
-        - '(speicher|postfach) (ist )?(fast )?voll|(stockage|boîte) (est )?(plein|saturé)|(almacenamiento|buzón|armazenamento) (está )?(lleno|cheio)'
+        - '(speicher|speicherplatz|postfach|opslag) (ist? )?(fast |bijna )?vol|(fotos|videos|dateien) werden (\w+ )?gelöscht|(photos|vidéos|fichiers) seront supprimé|(fotos|v[ií]deos|archivos|arquivos) ser(án|ão) (elimina|exclu|apaga)|(stockage|boîte) (est )?(plein|saturé)|(almacenamiento|buzón|armazenamento) (está )?(lleno|cheio)'
   score: 0
   examples:
     hits: [{text: Your storage is almost full}]
@@ -60,9 +59,28 @@
     hits: [{text: Your parcel is on hold}, {text: Sua encomenda foi retida}]
     misses: [{text: Your parcel arrives on Monday}]
 
+- name: presses-in-another-script
+  description: Says such things in another script, or in look-alike letters
+  when:
+    all:
+      - body: {matches: '[^\x00-\x{36f}\x{2010}-\x{2bff}]'}  # spares plain Latin mail the search below
+      - body:
+          contains: [
+            verify your account, verify your identity, verify your wallet, update your payment, unusual activity,
+            account has been suspended, account has been locked, account is on hold,
+            аккаунт заблокирован, запись заблокирована, карта заблокирована, подтвердите свои данные,
+            подтвердите учетную запись, ящик переполнен,
+            アカウントが停止, アカウントを停止, アカウントがロック, 利用を制限, 利用を一時停止, 本人確認, 支払い方法を更新,
+            账户已被冻结, 帐户将被停用, 验证您的账户, 邮箱已满, 密码即将过期, 계정이 정지, 계정이 차단,
+            تم تعليق حسابك, تم إيقاف حسابك, ο λογαριασμός σας έχει αποκλειστεί]
+  score: 0
+  examples:
+    hits: [{text: Ваш аккаунт заблокирован}, {text: アカウントが停止されました}, {text: Vеrify yоur account}]
+    misses: [{text: Ваш заказ готов}]
+
 - name: account-lure
   description: Presses the reader to act on an account, a payment or a parcel
-  when: {rule: [threatens-account, asks-to-verify, threatens-data, holds-a-parcel]}
+  when: {rule: [threatens-account, asks-to-verify, threatens-data, holds-a-parcel, presses-in-another-script]}
   score: 1
   examples:
     hits: [{text: Update your payment details}]
@@ -73,9 +91,9 @@
   when:
     body:
       matches:
-        - 'you(.ve| have| were| are) (been )?(selected|chosen|won)\b|you(.re| are) (our|a|the) (\w+ )?winner|claim your (free )?(prize|reward|gift|bonus)|answer (&|and) win|free spins'
-        - 'sie (wurden|sind) (\w+ ){0,4}ausgewählt|sie haben (\w+ ){0,3}gewonnen|wir gratulieren ihnen|(unser|der) gewinner|freispiele|gewinnchance'
-        - 'vous avez (été (choisi|sélectionné)|gagné)|has? sido (seleccionad|elegid)|has ganado|você (foi (selecionad|sortead|contemplad)|ganhou)|sei stat[oa] (selezionat|scelt)|hai vinto|(u|je) (bent|heeft|hebt) (\w+ ){0,3}(geselecteerd|gewonnen)|вы выиграли|当選'
+        - 'you(.ve| have| were| are) (been )?(selected|chosen|won)\b|you(.re| are) (our|a|the) (\w+ )?winner|claim your (free )?(prize|reward|gift|bonus)|answer (&|and) win|free spins|your name (came up|was (drawn|selected))'
+        - 'sie (wurden|sind) (\w+ ){0,4}ausgewählt|sie haben (\w+ ){0,3}gewonnen|wir gratulieren ihnen|(unser|der) gewinner|freispiele|gewinnchance|für sie reserviert'
+        - 'vous avez (été (choisi|sélectionné)|gagné)|has? sido (seleccionad|elegid)|has ganado|você (foi (selecionad|sortead|contemplad)|ganhou)|sei stat[oa] (selezionat|scelt)|hai vinto|(u|je) (bent|heeft|hebt) (\w+ ){0,3}(geselecteerd|gewonnen)'
         - '(pontos|points|milhas|puntos) (\w+ ){0,4}(expir|venc)|resgat(e|ar) (agora|seus|os seus|já)|valores a receber'
   score: 1
   examples:
@@ -91,16 +109,18 @@
         - '(connect|verify|validate|synchroni[sz]e|secure) your wallet|(seed|recovery|secret) phrase'
         - '(bitcoin|btc|crypto) (wallet|portfolio|account) has been (funded|credited)|\b(received?|withdraw|balance|transfer|mined)\W+(\w+ )?\d[\d.,]* ?(btc|bitcoins?|usdt|eth)\b'
         - '(cloud|automatic|automated) (bitcoin |btc )?mining|(earning|mined|collected) (\w+ )?bitcoins?|(hours?|days?) (left )?to withdraw'
+    not: {rule: from-brand-domain}
   score: 2
   examples:
     hits: [{text: Connect your wallet to claim your tokens}]
     misses: [{text: Bitcoin fell on Monday}]
 
 - name: lure
-  description: Holds a lure of some kind
+  description: Holds a lure, and is not a discussion or a long letter that might quote one
   when:
     rule: [account-lure, prize-lure, coin-lure, miracle-cure, pills-for-sale, dating-lure]
-    not: [{rule: [in-a-conversation, from-mail-system]}, {header.list-post: {exists: true}}, {text.length: {above: 8000}}]
+    text.length: {below: 6000}
+    not: [{rule: [in-a-conversation, from-mail-system]}, {header.list-post: {exists: true}}]
   score: 0
   examples:
     hits: [{text: Claim your prize}]
@@ -108,15 +128,20 @@
 
 - name: lure-in-borrowed-name
   description: A lure in the name of a brand that did not send it
-  when:
-    all:
-      - rule: lure
-      - any:
-          - rule: [brand-name-foreign-sender, brand-misspelled]
-          - [{rule: links-all-elsewhere}, {rule: brand-subject-foreign-sender}]
+  when: [{rule: lure}, {rule: [speaks-as-the-brand, brand-misspelled]}]
   score: 1.5
   examples:
     hits: [{from: Netflix <a@example.com>, text: Update your payment details}]
+    misses: [{from: Netflix <a@netflix.com>, text: Update your payment details}]
+
+- name: lure-mentions-brand
+  description: A lure that leans on a brand in its subject or its sender's name
+  when:
+    all: [{rule: lure}, {rule: [brand-name-foreign-sender, brand-subject-foreign-sender]}]
+    not: [{rule: lure-in-borrowed-name}, {header.list-unsubscribe: {exists: true}}]
+  score: 1
+  examples:
+    hits: [{from: Netflix Renewals Desk <a@example.com>, text: Update your payment details}]
     misses: [{from: Netflix <a@netflix.com>, text: Update your payment details}]
 
 - name: lure-with-doubtful-link
@@ -162,12 +187,22 @@
     misses: [{from: Gifts <a@example.com>, text: Claim your prize}]
 
 - name: lure-in-disguise
-  description: A lure that disguises its words or hides filler behind them
+  description: A lure that disguises its words
   when:
     all:
       - rule: lure
-      - rule: [words-disguised, heading-disguised, capital-i-for-l, hidden-text-outweighs]
+      - rule: [words-disguised, heading-disguised, capital-i-for-l]
   score: 1
   examples:
     hits: [{subject: Nоtice, text: Verify your account}]
     misses: [{subject: Notice, text: Verify your account}]
+
+- name: coins-handed-out-elsewhere
+  description: A short cryptocurrency lure that leads away from its sender
+  when:
+    all: [{rule: coin-lure}, {rule: lure}, {rule: links-all-elsewhere}, {text.length: {below: 3000}}]
+    not: {rule: orderly-bulk-mail}
+  score: 2
+  examples:
+    hits: [{from: a@example.com, html: '<a href="https://example.net/">Claim your tokens</a>'}]
+    misses: [{from: a@example.com, html: '<a href="https://example.com/">Claim your tokens</a>'}]

@@ -32,7 +32,7 @@
     body:
       matches:
         - '\b(hot|sexy|horny|lonely|naughty|ukrainian|russian|slavic|asian) (\w+ )?(singles|girls?|ladies|beauties|brides|milfs?)\b|\b(my|her) (nude|naked|private|intimate) (photos|pics)|wants? to (fuck|have sex)|casual sex'
-        - '(nackte|geile|heiße|einsame|ukrainische) (frauen|singles|mädchen)|sex.?(treffen|kontakt|date)|(femmes|filles|célibataires|beautés) (ukrainien|russes|chaud)|(chicas|mujeres) calientes'
+        - '(nackte|geile|heiße|einsame|ukrainische|slawische)[ns]? (frau|singles|mädchen)|(geile|hete|eenzame|alleenstaande) (vrouwen|meiden)|naaktfoto|\bneuken\b|sex.?(treffen|kontakt|date)|(femmes|filles|célibataires|beautés) (ukrainien|russes|chaud)|(chicas|mujeres) calientes'
   score: 1.5
   examples:
     hits: [{text: Lonely singles are waiting}]

@@ -45,14 +45,14 @@
     from.address:
       matches:
         - '@.*[bcdfgjklmnpqrstvwxz]{7}'
-        - '@.*(q[bcdfgjkmnpvwxz]|[bfgkpqvwxz][jq][bcdfghkmnpqtvwxz]|[fgjkvwz]x[bcdfgjkqvwz])[a-z]{3}'
-        - '@.*[a-z]{3}(q[bcdfgjkmnpvwxz]|[bfgkpqvwxz][jq][bcdfghkmnpqtvwxz]|[fgjkvwz]x[bcdfgjkqvwz])'
+        - '@.*([^aeioh]q[bcdfgjkmnpvwxz]|q[gjkxz]|[bfgkpqvwxz][jq][bcdfghkmnpqtvwxz]|[fgjkvwz]x[bcdfgjkqvwz])[a-z]{3}'
+        - '@.*[a-z]{3}([^aeioh]q[bcdfgjkmnpvwxz]|q[gjkxz]|[bfgkpqvwxz][jq][bcdfghkmnpqtvwxz]|[fgjkvwz]x[bcdfgjkqvwz])'
         - '([a-z]\d+[a-z]+\d+[a-z]|\d[a-z]+\d+[a-z]+\d)[a-z0-9]*\.[a-z.]{2,6}$'
     not: {from.address: {matches: '[@.]xn--|\.(firebaseapp|onmicrosoft)\.com$'}}
   score: 2
   examples:
     hits: [{from: a@kwzrtplm.example}, {from: a@u7k2pa9x.com}, {from: a@oveqzuli.example}]
-    misses: [{from: a@deutschschweiz.example}, {from: a@em1234.b2b.example}, {from: a@xn--mnchen-3ya.de}]
+    misses: [{from: a@deutschschweiz.example}, {from: a@em1234.b2b.example}, {from: a@acmehqmail.example}]
 
 - name: sender-domain-cheap
   description: The sender's domain has an ending favoured for throwaway domains
@@ -165,17 +165,17 @@
       - {from: club@example.com, reply_to: jo@gmail.com, headers: {List-Unsubscribe: '<https://example.com/u>'}}
 
 - name: sent-by-server-account
-  description: A formatted message, sent by a server's own account in another's name
+  description: Formatted mail with links, sent by a server's own account in another's name
   when:
     any:
       - headers: {matches: '(?m)^return-path:\s*<?(root|www-data|apache|ubuntu|nobody)@'}
       - envelope.sender: {matches: '^(root|www-data|apache|ubuntu|nobody)@'}
-    html: {exists: true}
+    html: {matches: '<(a|area)\s'}
     not: {from.local_part: [root, www-data, apache, ubuntu, nobody]}
   score: 1.5
   examples:
-    hits: [{from: bank@example.com, envelope: {sender: root@vps.example}, html: Hello}]
-    misses: [{from: root@vps.example, envelope: {sender: root@vps.example}, html: Disk report}]
+    hits: [{from: bank@example.com, envelope: {sender: root@vps.example}, html: '<a href="https://example.net/">Go</a>'}]
+    misses: [{from: root@vps.example, envelope: {sender: root@vps.example}, html: '<a href="https://example.net/">Disks</a>'}]
 
 - name: name-wrapped-in-symbols
   description: The sender's name starts with stray punctuation, to stand out in a list of mail
