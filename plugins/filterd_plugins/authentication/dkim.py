@@ -1,4 +1,8 @@
-"""Verifies a message's DKIM signatures (RFC 6376), RSA and Ed25519 (RFC 8463)."""
+"""Verifies a message's DKIM signatures (RFC 6376), RSA and Ed25519 (RFC 8463).
+
+dkimpy reads the tags and does the RSA. Its own verifier takes a DNS failure for a bad signature, passes text
+added after l=, and hashes the body again for each signature, in quadratic time (see `canonical`).
+"""
 
 import asyncio
 import hashlib

@@ -4,9 +4,8 @@ import asyncio
 import socket
 from contextlib import ExitStack, closing
 
-from filterd import dns_wire
 from filterd.config import DnsSettings
-from filterd.resolver import DnsError, DnsTimeoutError, RecordType
+from filterd.resolver import DnsError, DnsTimeoutError, RecordType, wire
 from filterd.settings import Endpoint
 
 MAX_QUESTIONS = 800  # each holds a socket, and dead DNS must leave file descriptors for mail
@@ -20,7 +19,7 @@ class StubResolver:
 
     async def query(self, name: str, kind: RecordType) -> tuple[list[str], float]:
         try:
-            question = dns_wire.pack_question(name, kind)
+            question = wire.pack_question(name, kind)
         except ValueError:
             return [], 0
         try:
@@ -47,9 +46,9 @@ class StubResolver:
                     if answer is None:
                         waiting.append(server)
                         continue
-                    if dns_wire.is_truncated(answer):
+                    if wire.is_truncated(answer):
                         answer = await _over_tcp(question, server)
-                    records = dns_wire.read_answer(question, answer)
+                    records = wire.read_answer(question, answer)
                 except ValueError as error:
                     failure = error
                 except (OSError, EOFError):

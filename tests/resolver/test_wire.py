@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from filterd.dns_wire import pack_question, read_answer
+from filterd.resolver.wire import pack_question, read_answer
 
 SOA = ("example.com.", 900, "IN", "SOA", "ns.example.com. admin.example.com. 1 2 3 4 60")
 

@@ -11,7 +11,7 @@ from filterd.config import DnsSettings
 from filterd.errors import FilterdError
 
 if TYPE_CHECKING:
-    from filterd.stub_resolver import StubResolver
+    from filterd.resolver.stub import StubResolver
 
 RecordType = Literal["A", "AAAA", "MX", "PTR", "TXT"]
 _Question = tuple[str, RecordType]
@@ -71,7 +71,7 @@ class Resolver:
 
     @cached_property
     def _stub(self) -> "StubResolver":
-        from filterd.stub_resolver import StubResolver
+        from filterd.resolver.stub import StubResolver
 
         return StubResolver(self.settings)
 
