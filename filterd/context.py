@@ -1,5 +1,6 @@
 """What the hooks are told about one message on its way through."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from types import MappingProxyType
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from filterd.resolver import Resolver
 
 _KEYED_BYTES = 1 << 16
+_SUBJECT = re.compile(rb"Subject: .*")
 
 
 class Context:
@@ -67,6 +69,10 @@ class Context:
 
 
 def message_key(raw: bytes) -> int:
-    """Knows a message again without parsing it. Headers are left out, since a retry has a new Received."""
-    tail = raw[-_KEYED_BYTES:]
-    return xxh3_64_intdigest(tail.partition(b"\r\n\r\n")[2] or tail.partition(b"\n\n")[2]) >> 1
+    """Knows a message again without parsing it, by its subject and the end of its body.
+
+    Other headers are left out, since a retry has a new Received, and may have a new signature or Message-ID.
+    """
+    subject, tail = _SUBJECT.search(raw, 0, _KEYED_BYTES), raw[-_KEYED_BYTES:]
+    body = tail.partition(b"\r\n\r\n")[2] or tail.partition(b"\n\n")[2]
+    return xxh3_64_intdigest(body, seed=xxh3_64_intdigest(subject[0] if subject else b"")) >> 1

@@ -5,14 +5,14 @@ pluggy's own caller never awaits, and drops every answer when one plugin raises.
 
 import asyncio
 import inspect
-import itertools
 import logging
-import threading
 import time
 import types
 from collections.abc import Callable, Coroutine, Generator, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from functools import cached_property
+from queue import SimpleQueue
+from threading import Thread
 from typing import Any, NamedTuple
 
 import msgspec
@@ -21,10 +21,11 @@ from filterd.context import Context
 from filterd.errors import FilterdError
 from filterd.plugins import Plugin, describe
 from filterd.verdict import Header, Vote
-from filterd.watch import OFF_LOOP_THREADS, Board, Notes
+from filterd.watch import LANES, Board, Notes
 
 log = logging.getLogger("filterd")
 READ_DEADLINE = 60.0  # several of the largest messages may be waiting their turn
+Job = Callable[[int], None]  # is given its thread's lane
 
 
 def _list_of(kind: type) -> Callable[[Any], list[Any]]:
@@ -93,7 +94,6 @@ class Dispatcher:
         ]
         self.board, self.notes = Board(len(self.calls)), Notes()
         self.seconds = [0.0] * len(self.calls)
-        self._thread = threading.local()
 
     def of(self, hook: str) -> list[Call]:
         return [call for call in self.calls if call.hook == hook]
@@ -146,23 +146,29 @@ class Dispatcher:
     def _start(self, call: Call, context: Context, user: str | None) -> "asyncio.Future[Any]":
         if call.is_async:
             return asyncio.create_task(self._call_async(call, context, user))
-        return asyncio.wrap_future(
-            self._pool.submit(lambda: self._call(call, context, user, self._thread.lane))
-        )
+        future: Future[Any] = Future()
+
+        def job(lane: int) -> None:
+            if future.set_running_or_notify_cancel():
+                future.set_result(self._call(call, context, user, lane))
+
+        self._jobs.put(job)
+        return asyncio.wrap_future(future)
 
     @cached_property
-    def _pool(self) -> ThreadPoolExecutor:
-        lanes = itertools.count(1)
-        return ThreadPoolExecutor(
-            OFF_LOOP_THREADS, initializer=lambda: setattr(self._thread, "lane", next(lanes))
-        )
+    def _jobs(self) -> SimpleQueue[Job]:
+        """Python joins a ThreadPoolExecutor's threads at exit, so a hung hook would keep a command alive."""
+        jobs: SimpleQueue[Job] = SimpleQueue()
+        for lane in range(1, LANES):
+            Thread(target=_work, args=(jobs, lane), daemon=True).start()
+        return jobs
 
     def _call(self, call: Call, context: Context, user: str | None, lane: int) -> Any:
         """The hook's checked answer, or what it raised."""
         self.notes.enter(lane, call.number, context.key)
         try:
             return _checked(call, call.function(**context.arguments(call.arguments, call.plugin, user)))
-        except (Exception, SystemExit) as error:
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
             return error
         finally:
             self.seconds[call.number] += self.notes.leave(lane)
@@ -196,6 +202,11 @@ class Dispatcher:
                 resume, value = coroutine.send, (yield awaited)
             except BaseException as error:
                 resume, value = coroutine.throw, error
+
+
+def _work(jobs: SimpleQueue[Job], lane: int) -> None:
+    while True:
+        jobs.get()(lane)
 
 
 def _checked(call: Call, answer: Any) -> Any:

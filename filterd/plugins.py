@@ -90,6 +90,8 @@ def load_plugin(name: str, section: Node, origins: Mapping[str, object]) -> Plug
     except (Exception, SystemExit) as error:
         raise FilterdError(f"plugin {name} cannot be imported: {describe(error)}") from error
     manifest = getattr(module, "manifest", None) or Manifest()
+    if not isinstance(manifest, Manifest) or Settings not in getattr(manifest.settings, "__mro__", ()):
+        raise FilterdError(f"plugin {name}: write manifest = Manifest(settings=a subclass of Settings, ...)")
     own = {key: value for key, value in entries.items() if key not in common}
     settings = convert(section._replace(value=own), manifest.settings, name)
     return Plugin(name, manifest, switches, settings, _hooks(name, module))

@@ -1,10 +1,13 @@
 import asyncio
+import subprocess
+import sys
 import threading
 from types import SimpleNamespace
 
 import pytest
 
 from filterd import Action, Array, Envelope, FilterdError, Manifest, Settings, Vote, hook
+from filterd.context import message_key
 from filterd.errors import TemporaryError
 from filterd.watch import FAILURES_BEFORE_REST
 
@@ -29,7 +32,13 @@ async def exits():
     raise SystemExit
 
 
-@pytest.mark.parametrize("fault", [raises, sleeps, exits, lambda: "spam", lambda: Vote.spam(float("nan"))])
+def cancels():
+    raise asyncio.CancelledError
+
+
+@pytest.mark.parametrize(
+    "fault", [raises, sleeps, exits, cancels, lambda: "spam", lambda: Vote.spam(float("nan"))]
+)
 def test_a_failing_plugin_abstains_and_softens_the_action(make_filter, make_message, fault):
     plugins = {"bad": plugin(screen=fault), "good": voting(Vote.spam(20))}
     verdict = make_filter(plugins, plugin_deadline=0.05, actions={"reject": 10}).check(make_message()).verdict
@@ -72,6 +81,24 @@ def test_gathering_is_concurrent_and_feeds_the_voters(make_filter, make_message)
 def test_a_heavy_plugin_runs_off_the_loop(make_filter, make_message):
     heavy = plugin(Manifest(heavy=True), gather=lambda: {"thread": threading.get_ident()})
     assert make_filter({"heavy": heavy}).check(make_message()).facts["thread"] != threading.get_ident()
+
+
+def test_a_heavy_plugin_that_hangs_does_not_keep_a_command_alive(tmp_path, make_message):
+    (tmp_path / "stuck.py").write_text(
+        "import time\nfrom filterd import Manifest, hook\nmanifest = Manifest(heavy=True)\n"
+        "@hook\ndef screen(): time.sleep(3600)\n"
+    )
+    config = tmp_path / "config.yaml"
+    config.write_text("plugin_folders: [.]\nplugin_deadline: 0.1\nplugins: {stuck: {}, rules: false}")
+    command = [sys.executable, "-m", "filterd", "--config", config, "check", "-"]
+    done = subprocess.run(command, input=make_message(), capture_output=True, timeout=60, check=True)
+    assert b"stuck failed: no answer" in done.stdout
+
+
+def test_a_retry_is_known_again_but_other_mail_with_its_body_is_not(make_message):
+    poison = message_key(make_message("Poison"))
+    assert message_key(b"Received: on the retry\r\n" + make_message("Poison")) == poison
+    assert message_key(make_message("Lunch")) != poison
 
 
 def test_a_shadow_vote_is_recorded_but_not_counted(make_filter, make_message):
@@ -130,6 +157,9 @@ class Limits(Settings):
         (plugin(screeen=lambda: None), {}, "no hook 'screeen'; did you mean 'screen'"),
         (plugin(screen=lambda mesage: None), {}, "no argument 'mesage'; did you mean 'message'"),
         (plugin(Manifest(settings=Limits)), {"limt": 2}, "did you mean 'limit'"),
+        (plugin({"heavy": True}), {}, "write manifest = Manifest"),
+        (plugin(Manifest(settings=Limits())), {}, "a subclass of Settings"),
+        (plugin(Manifest(settings=dict)), {}, "a subclass of Settings"),
         (plugin(setup=raises), {}, "failed in setup: KeyError"),
         (SimpleNamespace(screen=lambda message: None), {}, "screen lacks @hook"),
     ],
