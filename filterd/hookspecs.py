@@ -85,7 +85,7 @@ def classify(
 @_spec
 def conclude(
     message: Message, facts: Facts, verdict: Verdict, settings: Any, state: Any, config: Config
-) -> Iterable[Header] | None:
+) -> Header | Iterable[Header] | None:
     """Sees the final verdict, and may return headers to add."""
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Sequence
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from msgspec import Meta
 
@@ -20,13 +20,7 @@ from filterd import (
     in_networks,
 )
 from filterd_plugins.authentication import dkim, dmarc, spf
-from filterd_plugins.authentication.results import (
-    Check,
-    authserv_id,
-    domain_of,
-    format_results,
-    parse_results,
-)
+from filterd_plugins.authentication.results import Check, authserv_id, domain_of, parse_results
 
 T = TypeVar("T")
 HEADER = "Authentication-Results"
@@ -74,19 +68,32 @@ async def gather(
     deadline = asyncio.get_running_loop().time() + SHARE_OF_DEADLINE * config.plugin_deadline
     author = domain_of(message.from_.domain)
     upstream = _upstream_checks(message, settings, config)
+    # Begun at once, or a forger's own slow DNS could use up its time.
+    disowned = asyncio.create_task(_disowned_by_spf(message, resolver, config, author, deadline))
     spf_checks, dkim_checks, policy = await asyncio.gather(
         _spf(message, resolver, config, upstream, deadline),
         _dkim(message, resolver, author, upstream, deadline),
         _or_none(dmarc.find_policy(resolver, author), deadline),
     )
     told = next((c.result for c in upstream if c.method == "dmarc" and c.domain in (author, "")), None)
-    return _facts(message, author, spf_checks, dkim_checks, policy, told)
+    facts = _facts(message, author, spf_checks, dkim_checks, policy, told)
+    # Without DMARC, a forger who uses an envelope sender of their own has failed nothing yet.
+    if facts["dmarc"] == "none" and not (facts["sender_authenticated"] or facts["sender_unverified"]):
+        facts["sender_forged"] |= await disowned
+    disowned.cancel()
+    return facts
 
 
 @hook
-def conclude(facts: Facts, state: str) -> list[Header]:
+def conclude(
+    message: Message, facts: Facts, settings: AuthenticationSettings, state: str, config: Config
+) -> Header:
+    """RFC 8601, 5: a header goes if it claims to be from inside the site, and did not come from there."""
+    forged = {state, ""}
+    if _came_directly(message, config):
+        forged.update(map(authserv_id, settings.trusted_upstreams))
     value = f"{state}; {facts.get('authentication_results', 'none')}"
-    return [Header(HEADER, value, replaces=lambda incoming: authserv_id(incoming) in (state, ""))]
+    return Header(HEADER, value, replaces=lambda incoming: authserv_id(incoming) in forged)
 
 
 @hook
@@ -109,10 +116,15 @@ async def _or_none(work: Awaitable[T], deadline: float) -> T | None:
 def _upstream_checks(message: Message, settings: AuthenticationSettings, config: Config) -> list[Check]:
     """Only the topmost header of a trusted name: any below it may have come with the message."""
     trusted = set(map(authserv_id, settings.trusted_upstreams))
-    if not trusted or (_outside_client(message, config) and not message.envelope.relayed):
-        return []  # mail that came straight from outside has passed no upstream
+    if not trusted or _came_directly(message, config):
+        return []
     values = message.raw_header_values(HEADER)
     return next((parse_results(value) for value in values if authserv_id(value) in trusted), [])
+
+
+def _came_directly(message: Message, config: Config) -> bool:
+    """Mail that came straight from outside has passed no upstream."""
+    return not message.envelope.relayed and _outside_client(message, config) is not None
 
 
 def _outside_client(message: Message, config: Config) -> str | None:
@@ -148,6 +160,20 @@ async def _spf(
     return [Check("spf", result or "temperror", domain, is_helo=not sender)]
 
 
+async def _disowned_by_spf(
+    message: Message, resolver: Resolver, config: Config, author: str, deadline: float
+) -> bool:
+    """Whether the From domain's SPF record forbids the client. It is meant for envelopes: only -all counts."""
+    sender = _envelope_sender(message)
+    if sender is None or domain_of(sender) == author or "." not in author:
+        return False
+    ip, helo = _outside_client(message, config), message.envelope.helo or ""
+    return (
+        ip is not None
+        and await _or_none(spf.check_host(resolver, ip, f"@{author}", helo), deadline) == "fail"
+    )
+
+
 async def _dkim(
     message: Message, resolver: Resolver, author: str, upstream: Sequence[Check], deadline: float
 ) -> list[Check]:
@@ -166,7 +192,7 @@ def _facts(
     dkim_checks: list[Check],
     found: dmarc.Policy | None,
     upstream_dmarc: str | None,
-) -> Facts:
+) -> dict[str, Any]:
     checks, policy = spf_checks + dkim_checks, found or dmarc.Policy()
     aligned = dmarc.aligned_results(checks, author, policy)
     result = upstream_dmarc or (dmarc.judge(aligned, policy, bool(spf_checks)) if found else "temperror")
@@ -187,7 +213,7 @@ def _facts(
         "sender_forged": result == "fail" or (not authenticated and _failed(aligned)),
         "sender_unverified": not authenticated and "temperror" in aligned,
         "envelope_forged": _failed(dmarc.aligned_results(checks, spf_check.domain, dmarc.Policy())),
-        "authentication_results": format_results(shown),
+        "authentication_results": "; ".join(map(str, shown)),
     }
 
 

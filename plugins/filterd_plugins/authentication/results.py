@@ -1,7 +1,6 @@
 """What a check found, and the Authentication-Results header that carries it (RFC 8601)."""
 
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ _IDENTITIES = {
     "dmarc": ("header.from",),
 }
 _PIECE = re.compile(r'\\.|"(?:[^"\\]|\\.)*+"|[^\\"();]+|.', re.DOTALL)
-_PAIR = re.compile(r'(?<![\w.-])([\w.-]++)(?:\s*+/\s*+\d++)?\s*+=\s*+((?:"(?:[^"\\]|\\.)*+"|[^\s"])*+)')
+_PAIR = re.compile(r'(?<![\w.-])([\w.-]++)(?:\s*+/\s*+1)?\s*+=\s*+((?:"(?:[^"\\]|\\.)*+"|[^\s"])*+)')
 _AUTHSERV_ID = re.compile(r'(?:\s|\([^()\\]*+\))*+"?([^\s;()"]+)')
 _HOST = re.compile(r"[\w.-]{1,253}", re.ASCII)
 
@@ -37,22 +36,21 @@ def domain_of(address: str) -> str:
     return domain
 
 
-def format_results(checks: Iterable[Check]) -> str:
-    return "; ".join(map(str, checks))
-
-
 def authserv_id(value: str) -> str:
-    """Who claims to have written the header. Empty if that is missing, or buried in comments."""
+    """Who claims to have written the header. Empty if that is missing, buried in comments or encoded."""
     name = _AUTHSERV_ID.match(value)
-    return name[1].replace("\\", "").lower().rstrip(".") if name else ""
+    return name[1].replace("\\", "").lower().rstrip(".") if name and "=?" not in name[1] else ""
 
 
 def parse_results(value: str) -> list[Check]:
+    """Leaves out what has a version other than 1 (section 2.6)."""
+    head, *clauses = _clauses(value.lower())
     checks = []
-    for clause in _clauses(value.lower())[1:]:
-        (method, result), *rest = _PAIR.findall(clause) or [("", "")]
+    for clause in clauses if head.split()[1:] in ([], ["1"]) else ():
+        first = _PAIR.match(clause.lstrip())
+        method, result = first.groups() if first else ("", "")
         if method in _IDENTITIES and result in _RESULTS:
-            properties = dict(rest)
+            properties = dict(_PAIR.findall(clause))
             named = [name for name in _IDENTITIES[method] if domain_of(properties.get(name, ""))]
             domain = domain_of(properties[named[0]]) if named else ""
             checks.append(Check(method, result, domain, named == ["smtp.helo"]))

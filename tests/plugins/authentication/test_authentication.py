@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from filterd import Envelope, FilterdError
 from filterd.stamp import stamp
 from filterd_plugins.authentication.results import Check, authserv_id, parse_results
-from tests.running import mail
+from tests.running import GTUBE, mail
 from tests.signing import KEY_RECORD, signed
 
 HOME, ELSEWHERE = "192.0.2.1", "203.0.113.9"
@@ -52,6 +52,13 @@ def results_headers(spam_filter, raw, envelope):
         (b"From: x@other.example\r\n" + LETTER, sent(sender="x@other.example"), "permerror"),
         (mail(sender="x@other.example"), sent(sender="x@other.example"), "none authenticated"),
         (mail(sender="x@strict.example"), sent(sender="x@strict.example"), "none forged"),
+        (mail(sender="x@strict.example"), sent(sender="x@other.example"), "none forged"),
+        (mail(sender="x@strict.example"), sent(sender="x@broken.example"), "none forged"),
+        (mail(sender="x@strict.example"), sent(sender="x@no.strict.example"), "none forged"),
+        (mail(sender="x@strict.example"), sent(sender=""), "none forged"),
+        (signed(mail(sender="x@strict.example"), "strict.example"), sent(), "none authenticated"),
+        (mail(sender="x@lax.example"), sent(), "none"),
+        (mail(sender="x@other.example"), sent(), "none"),
         (mail(sender="x@quiet.example"), sent(sender="x@quiet.example"), "none"),
         (LETTER, sent("127.0.0.1"), "none"),
         (LETTER, Envelope(), "none"),
@@ -61,6 +68,8 @@ def results_headers(spam_filter, raw, envelope):
 )
 def test_who_is_authenticated_and_who_is_forged(online, zone, raw, envelope, expected):
     zone.add("strict.example", "TXT", "v=spf1 -all")
+    zone.add("ed._domainkey.strict.example", "TXT", KEY_RECORD)
+    zone.add("lax.example", "TXT", "v=spf1 ~all")
     for name in ("broken.example", "ed._domainkey.broken.example", "broken._domainkey.my-bank.com"):
         zone.fail(name)
     assert standing(online({"authentication": {}}).check(raw, envelope).facts) == expected
@@ -102,6 +111,7 @@ def test_forged_copies_of_our_header_are_removed(online):
         "mx.example.org",
         "(a (b); c) MX.Example.ORG. 1",
         '"mx.example.org"',
+        "=?utf-8?q?mx.example.org?=",
         "mx.example.org.evil.example",
     ]
     raw = "".join(f"Authentication-Results: {claim}; dmarc=pass\r\n" for claim in claims).encode() + LETTER
@@ -109,6 +119,23 @@ def test_forged_copies_of_our_header_are_removed(online):
         "mx.example.org; spf=fail smtp.mailfrom=my-bank.com; dkim=none; dmarc=fail header.from=my-bank.com",
         "mx.example.org.evil.example; dmarc=pass",
     ]
+
+
+@pytest.mark.parametrize(("client", "kept"), [("127.0.0.1", True), (ELSEWHERE, False)])
+def test_an_upstreams_header_is_removed_unless_it_came_through_a_relay(online, client, kept):
+    spam_filter = online({"authentication": {"trusted_upstreams": ["gate.example.org"]}})
+    claim = "gate.example.org; dmarc=pass"
+    raw = f"Authentication-Results: {claim}\r\n".encode() + LETTER
+    assert (claim in results_headers(spam_filter, raw, sent(client))) == kept
+
+
+def test_an_allow_entry_does_not_help_a_forger_of_a_domain_without_dmarc(online, zone, tmp_path):
+    zone.add("partner.example", "TXT", f"v=spf1 ip4:{HOME} -all")
+    (tmp_path / "allow.yaml").write_text("- allow: partner.example")
+    check = online({"authentication": {}}, rules=[tmp_path / "allow.yaml"]).check
+    raw = mail("Invoice", GTUBE, sender="jo@partner.example")
+    labels = [check(raw, sent(ip, "x@other.example")).verdict.mildest.label for ip in (HOME, ELSEWHERE)]
+    assert labels == ["HAM", "SPAM"]
 
 
 def test_a_senders_text_cannot_add_a_result(online):
@@ -138,6 +165,11 @@ def test_comments_and_quotes_hide_no_result():
     assert parse_results(value) == [Check("spf", "fail", "example.com")]
 
 
+def test_results_of_an_unknown_version_are_ignored():
+    assert parse_results("a 2; spf=pass") == []
+    assert parse_results("a (b) 1; spf/2=pass; dkim/12=pass; dmarc / 1=fail") == [Check("dmarc", "fail")]
+
+
 @given(st.text(alphabet='ab ();"\\=.@'))
 def test_any_header_can_be_read(value):
     assert parse_results(value) == []
@@ -145,7 +177,7 @@ def test_any_header_can_be_read(value):
 
 
 def test_dead_dns_is_a_temperror_inside_the_deadline_and_worsens_no_verdict(online, zone):
-    spam_filter = online({"authentication": {}}, timeout=60, plugin_deadline=2)
+    spam_filter = online({"authentication": {}}, timeout=60, plugin_deadline=1.5)
     raw = signed(LETTER, "my-bank.com")
     spam_filter.learn(mail("Earlier", sender="jo@my-bank.com"), spam=False)
     alive = spam_filter.check(raw, sent())
