@@ -28,9 +28,8 @@ from filterd.settings import (
     collect,
     convert,
     in_networks,
-    parse_size,
 )
-from filterd.state import open_private, prepare_state, write_atomically
+from filterd.state import open_private, write_atomically
 from filterd.text import printable
 from filterd.verdict import JUNK_LINE, Action, Facts, Header, Reason, Result, Verdict, Vote
 from filterd.yamlfile import Fault, FileError, Node, parse_yaml, read_yaml, suggest
@@ -82,9 +81,7 @@ __all__ = [
     "load_config",
     "load_plugins",
     "open_private",
-    "parse_size",
     "parse_yaml",
-    "prepare_state",
     "printable",
     "read_index",
     "read_mail",

@@ -14,6 +14,7 @@ import click
 import msgspec
 import pytest
 
+import filterd
 from filterd import Config, Manifest, Settings, hookspecs
 from filterd.cli import cli
 from filterd.plugins import ENTRY_POINTS, Switches
@@ -52,6 +53,11 @@ def test_every_hook_is_documented_with_its_arguments():
         assert f"`{spec.__name__}({', '.join(arguments)})`" in PAGES["hooks.md"]
         assert all(f"| `{argument}` |" in PAGES["hooks.md"] for argument in arguments)
     assert all(f"| `{field.name}` |" in PAGES["hooks.md"] for field in fields(Manifest))
+
+
+def test_every_public_name_is_documented():
+    code = " ".join(re.findall(r"`([^`\n]+)`", PAGES["hooks.md"] + PAGES["python-api.md"]))
+    assert set(filterd.__all__) - set(re.findall(r"\w+", code)) == set()
 
 
 def keys_of(kind):

@@ -78,7 +78,8 @@ async def gather(
     told = next((c.result for c in upstream if c.method == "dmarc" and c.domain in (author, "")), None)
     facts = _facts(message, author, spf_checks, dkim_checks, policy, told)
     # Without DMARC, a forger who uses an envelope sender of their own has failed nothing yet.
-    if facts["dmarc"] == "none" and not (facts["sender_authenticated"] or facts["sender_unverified"]):
+    in_doubt = not (facts["sender_authenticated"] or facts["sender_unverified"])
+    if in_doubt and policy and not policy.request:
         facts["sender_forged"] |= await disowned
     disowned.cancel()
     return facts
@@ -163,7 +164,7 @@ async def _spf(
 async def _disowned_by_spf(
     message: Message, resolver: Resolver, config: Config, author: str, deadline: float
 ) -> bool:
-    """Whether the From domain's SPF record forbids the client. It is meant for envelopes: only -all counts."""
+    """Whether the From domain's SPF record forbids the client. It is for envelopes: only -all counts."""
     sender = _envelope_sender(message)
     if sender is None or domain_of(sender) == author or "." not in author:
         return False

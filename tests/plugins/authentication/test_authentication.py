@@ -57,6 +57,7 @@ def results_headers(spam_filter, raw, envelope):
         (mail(sender="x@strict.example"), sent(sender="x@no.strict.example"), "none forged"),
         (mail(sender="x@strict.example"), sent(sender=""), "none forged"),
         (signed(mail(sender="x@strict.example"), "strict.example"), sent(), "none authenticated"),
+        (b"From: x@strict.example\r\n" + LETTER, sent(), "permerror forged"),
         (mail(sender="x@lax.example"), sent(), "none"),
         (mail(sender="x@other.example"), sent(), "none"),
         (mail(sender="x@quiet.example"), sent(sender="x@quiet.example"), "none"),
