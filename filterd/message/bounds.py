@@ -26,13 +26,15 @@ SLICE = 256 * 1024  # one call into C gets about this much, so that other thread
 T = TypeVar("T")
 
 
-def slices(data: AnyStr, before: AnyStr) -> Iterator[AnyStr]:
-    """Cuts data into pieces of about SLICE, each cut just ahead of a `before`."""
-    start = 0
-    while (cut := data.find(before, start + SLICE)) > 0:
+def slices(data: AnyStr, before: AnyStr, start: int = 0, end: int | None = None) -> Iterator[AnyStr]:
+    """Cuts data into pieces of about SLICE, each cut just ahead of a `before`. An empty one cuts anywhere.
+
+    A copy of a whole large message would stall every other thread. `b"".join` of its pieces does not.
+    """
+    while (cut := data.find(before, start + SLICE, end)) > 0:
         yield data[start:cut]
         start = cut
-    yield data[start:]
+    yield data[start:end]
 
 
 def ends(text: str, limit: int) -> str:
@@ -45,8 +47,14 @@ def clip(text: str, limit: int) -> str:
     """The text within a limit. Blank, invisible and repeated lines are the first to go."""
     if len(text) <= limit:
         return text
-    pieces = (text[at : at + SLICE] for at in range(0, len(text), SLICE))
-    return ends("\n".join(filter(None, map(_without_filler, pieces))), limit)
+    kept = ""
+    for piece in slices(text, ""):
+        kept = ends(lines(kept, _without_filler(piece)), limit)
+    return kept
+
+
+def lines(*texts: str) -> str:
+    return "\n".join(filter(None, texts))
 
 
 def _without_filler(text: str) -> str:

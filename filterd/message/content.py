@@ -1,8 +1,21 @@
 """Puts together what a message's shown parts say."""
 
+from collections.abc import Iterator
+
 import msgspec
 
-from filterd.message.bounds import MAX_HTML, MAX_TEXT, MAX_URLS, SLICE, clip, ends, share, slices, varied
+from filterd.message.bounds import (
+    MAX_HTML,
+    MAX_TEXT,
+    MAX_URLS,
+    SLICE,
+    clip,
+    ends,
+    lines,
+    share,
+    slices,
+    varied,
+)
 from filterd.message.letters import tidy
 from filterd.message.mime import Part
 from filterd.message.urls import Url, urls_in_text
@@ -22,27 +35,23 @@ def read_part(part: Part, defects: set[str]) -> Content:
 
         html, rendered = clip(source.replace("\r", ""), MAX_HTML), render(source, defects)
     else:
-        html, rendered = "", ((_plain_text(piece), "", []) for piece in slices(source, "\n"))
-    texts, hidden_texts = [], []
+        html, rendered = "", ((tidy(piece.splitlines()), "", []) for piece in _plain_slices(source))
+    all_text = all_hidden = ""
     urls: list[Url] = []
     for text, hidden_text, linked in rendered:
-        texts.append(text)
-        hidden_texts.append(hidden_text)
+        if len(all_text := lines(all_text, text)) > MAX_TEXT:
+            defects.add("too-much-text")
+        all_text, all_hidden = clip(all_text, MAX_TEXT), ends(lines(all_hidden, hidden_text), MAX_TEXT)
         targets = {url.url for url in linked}
         urls = _bounded(
             [*urls, *linked, *(url for url in urls_in_text(text) if url.url not in targets)], defects
         )
-    text = "\n".join(filter(None, texts))
-    if len(text) > MAX_TEXT:
-        defects.add("too-much-text")
-    hidden_text = "\n".join(filter(None, hidden_texts))
-    return Content(clip(text, MAX_TEXT), ends(hidden_text, MAX_TEXT), html, tuple(urls))
+    return Content(all_text, all_hidden, html, tuple(urls))
 
 
-def _plain_text(text: str) -> str:
-    if len(text) > 2 * SLICE:  # one endless line
-        return tidy(text[at : at + SLICE] for at in range(0, len(text), SLICE))
-    return tidy(text.splitlines())
+def _plain_slices(text: str) -> Iterator[str]:
+    for piece in slices(text, "\n"):
+        yield from slices(piece, "") if len(piece) > 2 * SLICE else [piece]  # one endless line
 
 
 def _bounded(urls: list[Url], defects: set[str]) -> list[Url]:

@@ -2,6 +2,7 @@
 
 import binascii
 import re
+from collections.abc import Iterable, Iterator
 from encodings import normalize_encoding
 from encodings.aliases import aliases
 from functools import lru_cache
@@ -33,6 +34,7 @@ _FOOTER = re.compile(
     rb"(?:=|\n\r?(?=\n)|(?=\n(?:--|__)))\s{0,8}\n(?!(?:[A-Za-z0-9+/=]{4})++\r?(?:\n|$))(?=[^\n]{0,80}\S)"
 )
 _LONGEST_FOOTER = 4096
+_MAX_RUNS = SLICE // 16  # in a slice
 _LOOSE_SOFT_BREAK = re.compile(rb"=[ \t]++(?=\r?\n)")  # RFC 2045, 6.7 (3)
 _WORD = r"=\?([^?\s]*)\?([bBqQ])\?([^?]*)\?="
 _ENCODED_WORD = re.compile(_WORD)
@@ -57,30 +59,46 @@ def to_text(data: bytes, charset: str = "") -> str:
         return data.decode(codec or "cp1252", "replace")
 
 
-def from_base64(data: bytes) -> tuple[bytes, bytes, bool]:
+def from_base64(data: bytes, start: int, end: int) -> tuple[bytes, bytes, bool]:
     """The content, any plain footer that a mailing list put after it, and whether there was damage."""
     try:
-        return _decode_base64(data.replace(b"\n", b"").replace(b"\r", b"").rstrip()), b"", False
+        return b"".join(_sound_base64(slices(data, b"", start, end))), b"", False
     except binascii.Error:
-        footer = _FOOTER.search(data, max(len(data) - _LONGEST_FOOTER, 0))
-    end = footer.end() if footer else len(data)
-    # Some senders pad every line, and so start afresh after each "=".
-    runs = data[:end].translate(None, _NOT_BASE64).split(b"=", SLICE)
-    return b"".join(_decode_base64(_padded(run)) for run in runs if run), data[end:], True
+        footer = _FOOTER.search(data, max(end - _LONGEST_FOOTER, start), end)
+    cut = footer.end() if footer else end
+    return b"".join(_damaged_base64(slices(data, b"", start, cut))), data[cut:end], True
 
 
-def _padded(run: bytes) -> bytes:
-    run = run.replace(b"=", b"")
-    return run[:-1] if len(run) % 4 == 1 else run + b"=" * (-len(run) % 4)
+def _sound_base64(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    rest = b""
+    for piece in pieces:
+        piece = rest + piece.replace(b"\n", b"").replace(b"\r", b"")
+        whole = len(piece.rstrip()) // 4 * 4
+        yield binascii.a2b_base64(piece[:whole], strict_mode=True)
+        rest = piece[whole : whole + 4]
+    if rest.strip():
+        raise binascii.Error
 
 
-def _decode_base64(data: bytes) -> bytes:
-    starts = range(0, len(data), SLICE)
-    return b"".join([binascii.a2b_base64(data[at : at + SLICE], strict_mode=True) for at in starts])
+def _damaged_base64(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Some senders pad every line, and so start afresh after each "="."""
+    rest = b""
+    for piece in pieces:
+        *runs, last = (rest + piece.translate(None, _NOT_BASE64)).split(b"=", _MAX_RUNS)
+        last = last.replace(b"=", b"")
+        whole = len(last) // 4 * 4
+        yield b"".join([_unpadded_base64(run) for run in (*runs, last[:whole]) if run])
+        rest = last[whole:]
+    yield _unpadded_base64(rest)
 
 
-def from_quoted_printable(data: bytes) -> bytes:
-    return b"".join([binascii.a2b_qp(_LOOSE_SOFT_BREAK.sub(b"=", piece)) for piece in slices(data, b"=")])
+def _unpadded_base64(run: bytes) -> bytes:
+    return binascii.a2b_base64(run[:-1] if len(run) % 4 == 1 else run + b"==")
+
+
+def from_quoted_printable(data: bytes, start: int, end: int) -> bytes:
+    pieces = slices(data, b"=", start, end)
+    return b"".join([binascii.a2b_qp(_LOOSE_SOFT_BREAK.sub(b"=", piece)) for piece in pieces])
 
 
 def decode_words(value: str) -> str:
@@ -96,7 +114,7 @@ def _decode_run(run: re.Match[str]) -> str:
     for label, encoding, text in _ENCODED_WORD.findall(run[0]):
         charset = label.partition("*")[0].lower()  # RFC 2231, 5
         data = text.encode("ascii" if text.isascii() else _codec(charset[:40]) or "utf-8", "replace")
-        data = from_base64(data)[0] if encoding in "bB" else binascii.a2b_qp(data, header=True)
+        data = from_base64(data, 0, len(data))[0] if encoding in "bB" else binascii.a2b_qp(data, header=True)
         if not pieces or pieces[-1][0] != charset or data.startswith((b"\xff\xfe", b"\xfe\xff")):
             pieces.append((charset, bytearray()))
         pieces[-1][1].extend(data)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import chain
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -19,6 +20,7 @@ from filterd.message.urls import Url
 
 T = TypeVar("T")
 
+TAG_HEADER = "X-Filterd-Tag"  # says what filterd put before the subject
 _IDENTIFYING = ("message-id", "date", "from", "to", "cc", "reply-to")
 _SUBJECT_TAGS = re.compile(
     r"(?:(?:\[[^]]*]|\{[^}]*}|\([^)]*\)|\*+[^*]*\*+|\W*(?:spam|junk)\b[^\w\s]*)\s*)*", re.IGNORECASE
@@ -40,6 +42,15 @@ class lazy(Generic[T]):
             return self  # type: ignore[return-value]
         value = instance.__dict__[self.compute.__name__] = self.compute(instance)
         return value
+
+
+def _end_of_text(raw: bytes, start: int) -> int:
+    """Where the trailing white space begins."""
+    for end in range(len(raw), start, -1024):
+        at = max(end - 1024, start)
+        if kept := raw[at:end].rstrip():
+            return at + len(kept)
+    return start
 
 
 class Message:
@@ -219,10 +230,15 @@ class Message:
     @lazy
     def digest(self) -> bytes:
         """The message's identity, which delivery, storage and subject tags leave unchanged."""
-        subject = _SUBJECT_TAGS.sub("", self.subject, count=1)
+        subject = self.subject
+        for tag in self.header_values(TAG_HEADER):
+            subject = subject.removeprefix(tag).lstrip()
+        subject = _SUBJECT_TAGS.sub("", subject, count=1)
         identity = "\0".join([subject, *(self._first.get(name, "") for name in _IDENTIFYING)])
         digest = xxhash.xxh3_128("".join(identity.split()).encode() + b"\0")
-        for piece in bounds.slices(b"\n" + self.raw[self._offsets[2] :].rstrip(), b"\n"):
+        start = self._offsets[2]
+        pieces = bounds.slices(self.raw, b"\n", start, _end_of_text(self.raw, start))
+        for piece in chain([b"\n" + next(pieces)], pieces):
             digest.update(_QUOTED_FROM.sub(b"\nFrom ", piece).replace(b"\r", b""))
         return digest.digest()
 

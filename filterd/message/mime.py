@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 import msgspec
 
-from filterd.message.bounds import MAX_NAME, MAX_PARTS, SLICE, clip
+from filterd.message.bounds import MAX_NAME, MAX_PARTS, SLICE, clip, slices
 from filterd.message.decoding import decode_words, from_base64, from_quoted_printable, to_text
 from filterd.message.headers import bounded_head, parse_fields, parse_parameters, split_head
 
 _MEDIA_TYPE = re.compile(r"[\w.+-]{1,100}/[\w.+-]{1,100}")
 _META_CHARSET = re.compile(rb"<meta[^<>]*charset=[\"']?([\w-]+)", re.IGNORECASE)
+_DASHES = re.compile(rb"\n--")
 _DASHED_LINES = re.compile(rb"\n--(.+)(?:\s*\n--\1(?=\n)){0,1000}+")  # repeats enclose nothing
 _BLANK_OR_DASHED_LINE = re.compile(rb"\n(?:\r?\n|--(.+))")
 
@@ -40,18 +41,21 @@ class Part(msgspec.Struct):
 
     def decode(self, defects: set[str]) -> tuple[bytes, bytes]:
         """The content, and any footer that follows it unencoded."""
-        body = self.raw[self.start : self.end]
         if self.encoding == "base64":
-            content, footer, damaged = from_base64(body)
+            content, footer, damaged = from_base64(self.raw, self.start, self.end)
             if damaged:
                 defects.add("damaged-base64")
             return content, footer
-        return from_quoted_printable(body) if self.encoding == "quoted-printable" else body, b""
+        if self.encoding == "quoted-printable":
+            return from_quoted_printable(self.raw, self.start, self.end), b""
+        return b"".join(slices(self.raw, b"", self.start, self.end)), b""
 
     def file(self, defects: set[str]) -> bytes:
         """The content. If it travelled as lines, they end in LF however the message was stored."""
         content = self.decode(defects)[0]
-        return content if self.encoding in ("base64", "binary") else content.replace(b"\r\n", b"\n")
+        if self.encoding in ("base64", "binary"):
+            return content
+        return b"".join([piece.replace(b"\r\n", b"\n") for piece in slices(content, b"\r")])
 
     def text(self, defects: set[str]) -> str:
         content, footer = self.decode(defects)
@@ -106,7 +110,7 @@ def _walk(root: Part, defects: set[str]) -> Iterator[Part]:
     containers = {root.boundary: root}  # outermost first
     part: Part | None = root
     at, count = max(root.start - 1, 0), 0
-    while line := _DASHED_LINES.search(raw, at):
+    while line := _dashed_lines(raw, at):
         at = line.end()
         boundary = _boundary(line[1], containers)
         if not boundary:
@@ -127,6 +131,12 @@ def _walk(root: Part, defects: set[str]) -> Iterator[Part]:
     if part:
         defects.add("unclosed-boundary")
         yield part
+
+
+def _dashed_lines(raw: bytes, at: int) -> re.Match[bytes] | None:
+    while len(raw) - at > SLICE and not _DASHES.search(raw, at, at + SLICE + 2):
+        at += SLICE
+    return _DASHED_LINES.search(raw, at)
 
 
 def _next_part(raw: bytes, start: int, containers: dict[bytes, Part]) -> Part:

@@ -1,5 +1,6 @@
 """Padding must not push content out of view, nor any field past its bound."""
 
+import hashlib
 import random
 
 import pytest
@@ -94,3 +95,13 @@ def test_scanned_keeps_the_reading_of_a_large_page():
     kept = Message(message.scanned)
     assert (kept.text, kept.hidden_text, kept.urls) == (message.text, "salt", message.urls)
     assert [file.name for file in kept.attachments] == ["é.exe"]
+
+
+@pytest.mark.parametrize("footer", [b"", b" \n" * 9, b"-- \nThe list\n"])
+@pytest.mark.parametrize("size", [600_000, 600_001, 600_002])
+def test_a_file_of_many_slices_is_decoded_whole(size, footer):
+    content = random.Random(0).randbytes(size)
+    raw = multipart(file_part(b"a.bin", content) + footer)
+    as_lf, as_crlf = Message(raw), Message(raw.replace(b"\n", b"\r\n") + b"\r\n" * 2000)
+    assert as_lf.attachments[0].sha256 == as_crlf.attachments[0].sha256 == hashlib.sha256(content).hexdigest()
+    assert as_lf.digest == as_crlf.digest
