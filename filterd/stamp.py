@@ -17,6 +17,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from filterd.config import Config
+from filterd.message.message import TAG_HEADER
 from filterd.scan import Scan
 from filterd.verdict import JUNK_LINE, Header, Result
 
@@ -104,7 +105,10 @@ def stamp(scan: Scan, result: Result, config: Config) -> Stamp:
     headers += [(header.name, folded(header.name, header.value)) for header in extra]
     replaces = tuple((header.name.lower(), header.replaces) for header in extra if header.replaces)
     tagged = result.tag_subject and not config.observe
-    return Stamp(tuple(headers), removes, replaces, config.actions.subject_tag if tagged else "")
+    marks = Stamp(tuple(headers), removes, replaces, config.actions.subject_tag if tagged else "")
+    if tagged and marks.subject(next(iter(scan.message.raw_header_values("subject")), None)):
+        return marks._replace(headers=(*headers, (TAG_HEADER, marks.tag.strip())))
+    return marks
 
 
 def head_span(raw: bytes) -> tuple[int, int]:

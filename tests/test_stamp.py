@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from filterd.config import Config
+from filterd.config import Actions, Config
 from filterd.envelope import Envelope
 from filterd.message import Message
 from filterd.scan import Scan
@@ -68,7 +68,19 @@ def test_only_our_headers_change(raw, expected):
 )
 def test_the_subject_is_tagged_once(head, expected):
     body = b"\r\nSubject: text\r\n"
-    assert marks(9, tag=True).apply(head + body).endswith(b"X-Filterd-Id: 1\r\n" + expected + body)
+    assert marks(9, tag=True).apply(head + body).endswith(b"Tag: [SPAM]\r\n" + expected + body)
+
+
+@given(
+    st.from_regex(r"[ -<>-~]{1,40}", fullmatch=True),
+    st.sampled_from([b"", b"Subject: Hi *you*\r\n", b"Subject: [list] =?utf-8?q?caf=C3=A9?=\r\n"]),
+    st.sampled_from([b"", b"X-Filterd-Tag: Hi\r\n"]),
+)
+def test_a_tagged_message_keeps_its_identity(tag, subject, forged):
+    raw = b"From: a@example.net\r\n" + subject + forged + b"\r\ntext\r\n"
+    scan = Scan("1", Message(raw), {}, Verdict(()))
+    result, config = Result((), 9, Action.JUNK, (), True), Config(actions=Actions(subject_tag=tag))
+    assert Message(stamp(scan, result, config).apply(raw)).digest == Message(raw).digest
 
 
 def test_a_plugin_replaces_only_its_own_headers():
