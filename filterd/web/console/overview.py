@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from filterd.learning.readiness import readiness
 from filterd.pipeline import Pipeline
-from filterd.store import quarantine, statistics
+from filterd.store import nodes, quarantine, statistics
 from filterd.store.search import Search, search
 from filterd.store.statistics import HOUR
 from filterd.web.console import figures
@@ -41,6 +41,7 @@ async def page(visit: Visit) -> web.Response:
         failing=_failing(visit.service.pipeline),
         readiness=await readiness(visit.service),
         troubles=visit.service.pipeline.troubles,
+        nodes=await visit.stored(nodes.listing),
         latest=await visit.stored(search, Search(), LATEST),
     )
 

@@ -1,8 +1,13 @@
 import re
+from contextlib import closing
 
 import pytest
 
-from tests.running import eventually, mail
+from filterd.config import load_config
+from filterd.store import nodes
+from filterd.store.database import Store
+from tests.postgres import postgres  # noqa: F401
+from tests.running import GTUBE, eventually, mail
 from tests.web.client import TOKEN, labels
 from tests.web.console.admin import Admin, send
 
@@ -70,3 +75,21 @@ def test_the_overview_counts_mail_and_mistakes_and_names_what_is_broken(install)
     assert re.findall(r"</dt><dd>(\d+)</dd>", page) == ["1", "4", "1", "0"]
     assert "1 ham junked, 0 spam missed" in page and "shaky</strong> failed on 1 message " in page
     assert "75.0%" in admin.get("/rules?q=pills").text
+
+
+def test_nodes_share_the_console_and_show_their_versions(install, postgres):  # noqa: F811
+    shared = {"database": postgres.new_database(), "http": {"token": TOKEN}, "actions": {"quarantine": 5}}
+    one, two = (install(hostname=name, **shared).start() for name in ("mx1.example.org", "mx2.example.org"))
+    scan_id, admin = send(one, mail("Shared", GTUBE)), Admin(one).log_in()
+    admin.site = two
+    assert "Shared" in admin.get("/quarantine?q=shared").text
+    assert admin.post("/messages", do="release", id=scan_id).status == 303
+    for page in ("/history?q=SHARED", "/labels", f"/messages/{scan_id}"):
+        assert "Shared" in admin.get(page).text
+    assert "0.0%" in admin.get("/rules?q=gtube").text
+    with closing(Store(load_config(one.config_file))) as store:
+        eventually(lambda: [node.applied for node in nodes.listing(store) if node.model] == [1, 1])
+        page = admin.get("/").text
+        assert all(
+            text in page for node in nodes.listing(store) for text in (node.name, node.rules, node.model)
+        )
