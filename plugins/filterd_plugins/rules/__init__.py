@@ -46,7 +46,7 @@ def refresh(state: State, config: Config, known_facts: Mapping[str, str]) -> Sta
         try:
             rules = load(state.sources, known_facts, config.state)
         except FilterdError as error:
-            state.trouble = f"{error}\nthe last good rules keep running"
+            state.trouble = str(error)
         else:
             # A file that has changed again may have been read half written.
             return None if state.sources.changed() else State(rules, state.sources)

@@ -11,11 +11,10 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from filterd import Message
 from filterd_plugins.rules.conditions import Reading
 from filterd_plugins.rules.files import Sources
 from filterd_plugins.rules.loader import load
-
-from filterd import Message
 from tests.running import COMMAND
 
 PATTERN_RULE = re.compile(r"^\s*(?:header|body|rawbody|uri)\s+(\w+)\s+(?!eval:)\S", re.MULTILINE)

@@ -1,10 +1,10 @@
 import pytest
+
+from filterd import Envelope, FileError, Message
 from filterd_plugins.rules import files
 from filterd_plugins.rules.conditions import Reading
 from filterd_plugins.rules.examples import Example
 from filterd_plugins.rules.loader import load
-
-from filterd import Envelope, FileError, Message
 
 FACTS = ("spf", "listed", "age", "sender_forged", "envelope_forged")
 PACK = "- {name: packed, description: From the pack, when: {subject: packed}, score: 2}\n"

@@ -1,4 +1,5 @@
 import pytest
+
 from filterd_plugins.rules.examples import ExampleFile
 
 LINKS = '<a href="https://evil.example/a">www.bank.com</a> <a href="https://bank.com/login?x=1">Log in</a>'

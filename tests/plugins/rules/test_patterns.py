@@ -2,11 +2,12 @@ import re
 from contextlib import suppress
 
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
 from filterd_plugins.rules.compiler import Refusal, compile_patterns
 from filterd_plugins.rules.regex import parse
 from filterd_plugins.rules.scanner import Scanner
-from hypothesis import assume, given
-from hypothesis import strategies as st
 
 
 def matches(pattern, *texts):

@@ -2,10 +2,10 @@ import json
 import urllib.request
 
 import pytest
-from filterd_plugins import rules as plugin
-from filterd_plugins.rules import indexes
 
 from filterd import Config, FilterdError, Message
+from filterd_plugins import rules as plugin
+from filterd_plugins.rules import indexes
 from tests.running import eventually, mail
 
 

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 import yaml
-from filterd_plugins.rules.conditions import Reading
-from filterd_plugins.rules.spamassassin.importer import Importer
 
 from filterd import Message
+from filterd_plugins.rules.conditions import Reading
+from filterd_plugins.rules.spamassassin.importer import Importer
 from tests.plugins.rules.agreement import measure
 from tests.running import mail
 

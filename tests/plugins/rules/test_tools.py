@@ -5,11 +5,12 @@ from pathlib import Path
 import jsonschema
 import pytest
 import yaml
+
 from filterd_plugins.rules.fields import FIELDS
 from filterd_plugins.rules.files import PACK
 from filterd_plugins.rules.language import TESTS
 from filterd_plugins.rules.schema import schema
-
+from tests import test_docs
 from tests.running import mail
 
 ROOT = Path(__file__).parents[3]
@@ -31,6 +32,10 @@ def test_the_reference_and_the_commented_start_hold_good_rules(site):
     for text in (DOCUMENTED, re.sub(r"(?m)^# ", "", start.partition("\n\n")[2])):
         (site.folder / "own.yaml").write_text(text)
         assert re.search(r"No faults.* [1-9]\d* yours", site.run("rules", "check").stdout)
+
+
+def test_the_tutorial_runs(tmp_path):
+    test_docs.test_the_examples_run("rules.md", tmp_path)
 
 
 def test_the_reference_names_every_test_and_field():
