@@ -22,7 +22,8 @@ def rules_from_words_of(mail):
     chance = random.Random(1)
     for number in range(1000):
         pattern = chance.choice(FORMS) % tuple(chance.sample(words, 2))
-        yield f"- {{name: r{number}, score: 1, when: {{{chance.choice(FIELDS)}: {{matches: '{pattern}'}}}}}}\n"
+        field = chance.choice(FIELDS)
+        yield f"- {{name: r{number}, score: 1, when: {{{field}: {{matches: '{pattern}'}}}}}}\n"
 
 
 def seconds(job, *arguments):
