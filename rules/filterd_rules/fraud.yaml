@@ -7,7 +7,8 @@
     body:
       matches:
         - '([$€£]|\busd?|\beur|\bgbp) ?\d+([,. ]\d{3}){2}|\d([,.]\d{3}){2}(\.00)? ?(usd|euro?|dollars|[$€])'
-        - '([$€£]|\busd?) ?\d[\d.,]* ?m(illion|\b)|(million(en|s)?|milhões|millones|milioni) (\w+ ){0,3}(dollar|usd|euro|pounds|dólares)'
+        - '([$€£]|\busd?) ?\d[\d.,]* ?m(illion|\b)'
+        - '(million(en|s)?|milhões|millones|milioni) (\w+ ){0,3}(dollar|usd|euro|pounds|dólares)'
   score: 0
   examples:
     hits: [{text: 'The sum is $4,500,000'}, {text: zwei Millionen Euro}]
@@ -18,9 +19,16 @@
   when:
     body:
       matches:
-        - 'next.of.kin|\bmy late (husband|father|client)|deceased (client|customer)|(unclaimed|abandoned|inheritance|compensation|overdue) (fund|sum|payment)|\byour (funds?|inheritance|winnings?|compensation|atm card)\b|consignment box|atm (visa |master )?card'
-        - '(donat(e|ed|ion)|grant) (\S+ ){0,4}to you\b|(donat(e|ed|ion)|grant) (\w+ ){0,3}([$€£]|usd) ?\d[\d.,]*( ?m|,000,)|\b(dear|attn|attention)\W+beneficiary|(e-?mail|you) (address )?(has|have) won|lottery winn|\d\d ?% (\w+ ){0,3}for you'
-        - 'spende (von|in höhe)|verstorbene[nr] (kunde|mandant|ehemann)|(défunt|feu) (mari|client)|(difunto|falecido) (esposo|marido|cliente)|doação de|donación de|herança|parente mais próximo'
+        - 'next.of.kin|\bmy late (husband|father|client)|deceased (client|customer)'
+        - '(unclaimed|abandoned|inheritance|compensation|overdue) (fund|sum|payment)'
+        - '\byour (funds?|inheritance|winnings?|compensation|atm card)\b|consignment box'
+        - 'atm (visa |master )?card'
+        - '(donat(e|ed|ion)|grant) (\S+ ){0,4}to you\b'
+        - '(donat(e|ed|ion)|grant) (\w+ ){0,3}([$€£]|usd) ?\d[\d.,]*( ?m|,000,)'
+        - '\b(dear|attn|attention)\W+beneficiary|(e-?mail|you) (address )?(has|have) won|lottery winn'
+        - '\d\d ?% (\w+ ){0,3}for you'
+        - 'spende (von|in höhe)|verstorbene[nr] (kunde|mandant|ehemann)|(défunt|feu) (mari|client)'
+        - '(difunto|falecido) (esposo|marido|cliente)|doação de|donación de|herança|parente mais próximo'
   score: 0
   examples:
     hits: [{text: I name you as next of kin}]
@@ -31,9 +39,13 @@
   when:
     body:
       matches:
-        - '\b(dear|hello) (friend|beloved|sir ?(/|or) ?ma(dam)?)\b|dearest (one|in)|compliments? of the (day|season)|come to you as a surprise|\bbarrister\b|\bi am (mr|mrs|miss|dr|sir)\b|my name is (mr|mrs|miss|dr)\b'
-        - '(business|investment) (proposal|proposition)|(strictly|utmost) confiden|100% (risk.free|safe)|foreign (partner|account)|(urgent|immediate) (reply|response|assistance)|get back to me'
-        - '\b(caro|querid[oa]|lieber|cher) (amig[oa]|freund|ami)\b|geschäftsvorschlag|proposta (comercial|de negócio)|propuesta de negocio|eu sou (o|a) (sra?|advogado)'
+        - '\b(dear|hello) (friend|beloved|sir ?(/|or) ?ma(dam)?)\b|dearest (one|in)'
+        - 'compliments? of the (day|season)|come to you as a surprise|\bbarrister\b'
+        - '\bi am (mr|mrs|miss|dr|sir)\b|my name is (mr|mrs|miss|dr)\b'
+        - '(business|investment) (proposal|proposition)|(strictly|utmost) confiden|100% (risk.free|safe)'
+        - 'foreign (partner|account)|(urgent|immediate) (reply|response|assistance)|get back to me'
+        - '\b(caro|querid[oa]|lieber|cher) (amig[oa]|freund|ami)\b|geschäftsvorschlag'
+        - 'proposta (comercial|de negócio)|propuesta de negocio|eu sou (o|a) (sra?|advogado)'
   score: 0
   examples:
     hits: [{text: 'Dear friend, I have a business proposal'}]
@@ -44,7 +56,9 @@
   when:
     body:
       matches:
-        - 'your full names?\b|full names?\W+(\w+\W+){0,4}(address|country|phone|occupation)|copy of your (id|passport)|your (direct|private) (tele|cell|mobile|phone|e-?mail)|nome completo|nombre completo|vollständige[nr] name'
+        - 'your full names?\b|full names?\W+(\w+\W+){0,4}(address|country|phone|occupation)'
+        - 'copy of your (id|passport)|your (direct|private) (tele|cell|mobile|phone|e-?mail)|nome completo'
+        - 'nombre completo|vollständige[nr] name'
   score: 0
   examples:
     hits: [{text: Send your full name and address}]
@@ -94,8 +108,10 @@
   when:
     body:
       matches:
-        - '\bi (have )?(hacked|recorded you|(gained|got) (full )?access to your|installed (a )?(trojan|malware|spyware))|(video|recording|footage) of you\b|to all (of )?your contacts'
-        - 'zugriff auf ihre? gerät|ich habe (\w+ ){0,3}gehackt|j.ai piraté|accès à vos appareils|acceso a (tus|sus) dispositivos|acesso aos seus dispositivos|masturb'
+        - '\bi (have )?(hacked|recorded you|(gained|got) (full )?access to your|installed (a )?(trojan|malware|spyware))'
+        - '(video|recording|footage) of you\b|to all (of )?your contacts'
+        - 'zugriff auf ihre? gerät|ich habe (\w+ ){0,3}gehackt|j.ai piraté|accès à vos appareils'
+        - 'acceso a (tus|sus) dispositivos|acesso aos seus dispositivos|masturb'
   score: 0
   examples:
     hits: [{text: I have a video of you}]

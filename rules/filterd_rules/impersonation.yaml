@@ -36,11 +36,21 @@
   when:
     from.registered_domain:
       matches:
-        - 'microsoft|office|outlook|azure|xbox|windows|icloud|onedrive|sharepoint|google|youtube|apple|itunes|facebook|instagram|whatsapp|linkedin|tiktok|yahoo|proton|docusign|dropbox|wetransfer|adobe|cpanel|roundcube|godaddy|mcafee|norton|lifelock|geeksquad|avast|netflix|spotify|disney|hulu|paramount|siriusxm|primevideo'
-        - 'paypal|venmo|zelle|westernunion|moneygram|mastercard|americanexpress|wellsfargo|bankofamerica|capitalone|hsbc|barclay|natwest|lloyds|santander|bbva|sparkasse|volksbank|commerzbank|postbank|deutsche|rabobank|abnamro|agricole|bnpparibas|societegenerale|intesa|bradesco|itau|nubank|caixa|livelo|mercado|revolut|klarna|experian'
-        - 'coinbase|binance|metamask|trustwallet|ledger|trezor|opensea|blockchain|kucoin|bybit|uniswap|ripple|kraken|exodus'
-        - 'dhl|fedex|usps|dpd|evri|royalmail|postnl|postnord|bpost|colissimo|chronopost|laposte|correos|correios|canadapost|auspost|singpost'
-        - 'amazon|ebay|aliexpress|temu|shein|walmart|costco|lowes|homedepot|bestbuy|kohls|samsclub|walgreens|cvs|harborfreight|acehardware|ikea|lidl|aldi|edeka|rewe|kaufland|rossmann|mediamarkt|carrefour|decathlon|tesco|booking|airbnb|marriott|verizon|t-mobile|xfinity|comcast|vodafone|telekom|interpol'
+        - 'microsoft|office|outlook|azure|xbox|windows|icloud|onedrive|sharepoint|google|youtube|apple|itunes'
+        - 'facebook|instagram|whatsapp|linkedin|tiktok|yahoo|proton|docusign|dropbox|wetransfer|adobe|cpanel'
+        - 'roundcube|godaddy|mcafee|norton|lifelock|geeksquad|avast|netflix|spotify|disney|hulu|paramount'
+        - 'siriusxm|primevideo'
+        - 'paypal|venmo|zelle|westernunion|moneygram|mastercard|americanexpress|wellsfargo|bankofamerica'
+        - 'capitalone|hsbc|barclay|natwest|lloyds|santander|bbva|sparkasse|volksbank|commerzbank|postbank'
+        - 'deutsche|rabobank|abnamro|agricole|bnpparibas|societegenerale|intesa|bradesco|itau|nubank|caixa'
+        - 'livelo|mercado|revolut|klarna|experian'
+        - 'coinbase|binance|metamask|trustwallet|ledger|trezor|opensea|blockchain|kucoin|bybit|uniswap|ripple'
+        - 'kraken|exodus'
+        - 'dhl|fedex|usps|dpd|evri|royalmail|postnl|postnord|bpost|colissimo|chronopost|laposte|correos'
+        - 'correios|canadapost|auspost|singpost'
+        - 'amazon|ebay|aliexpress|temu|shein|walmart|costco|lowes|homedepot|bestbuy|kohls|samsclub|walgreens'
+        - 'cvs|harborfreight|acehardware|ikea|lidl|aldi|edeka|rewe|kaufland|rossmann|mediamarkt|carrefour'
+        - 'decathlon|tesco|booking|airbnb|marriott|verizon|t-mobile|xfinity|comcast|vodafone|telekom|interpol'
         - '^(ups|gls|att|vzw|meta|fb|aws|cash|square|chase|citi|aexp|amex|bofa|bb|db|poste|un)(e?mail|cards|bank|-[a-z]+)?\.'
         - '(^|\.)(gov|mil|gouv|bank|aws)(\.[a-z]{2})?$'
         - '^(medallia|qualtrics[a-z-]*|narvar|synchrony[a-z]*|myworkday|cvent|gendigital)\.'
@@ -75,7 +85,10 @@
     rule: brand-name-foreign-sender
     any:
       - from.name: {is: {list: brands}}
-      - from.name: {matches: '^\W*\w+\W*$|support|suporte|soporte|security|account|billing|wallet|reward|notif|alert|help.?desk|customer|kunden|atendimento|delivery|package|gutschein'}
+      - from.name:
+          matches:
+            - '^\W*\w+\W*$|support|suporte|soporte|security|account|billing|wallet|reward|notif|alert'
+            - 'help.?desk|customer|kunden|atendimento|delivery|package|gutschein'
       - from.name: {matches: '^\W*(team \w+|\w+ (team|services?))\W*$'}
   score: 1.5
   examples:
@@ -106,7 +119,9 @@
     misses: [{from: PayPal <a@paypal.com>, subject: Amazon order}]
 
 - list: misspelled-brands
-  entries: ['paypa[i1]\b|wa[i1]{2}et|amaz0n|arnazon|rnicrosoft|micr0s|micros0ft|netf[i1][i1l]x|netfl[l1]x|\bapp[i1]e id|\bic[i1]oud|g00gle|faceb00k|c0inbase|wa[i1]mart|c0stc|costc0|d0cusign|out[i1]ook']
+  entries:
+    - 'paypa[i1]\b|wa[i1]{2}et|amaz0n|arnazon|rnicrosoft|micr0s|micros0ft|netf[i1][i1l]x|netfl[l1]x'
+    - '\bapp[i1]e id|\bic[i1]oud|g00gle|faceb00k|c0inbase|wa[i1]mart|c0stc|costc0|d0cusign|out[i1]ook'
 
 - name: name-shows-another-address
   description: The sender's name is an address in another domain
@@ -126,7 +141,10 @@
   description: An outsider writes as the help desk of the recipient's mail
   when:
     from.name:
-      matches: 'help.?desk|web.?mail|mail.?box|\b(e-?mail|mail|server|it|system)[\W_]+(admin|support|desk|service|team|security|notification)|administrator'
+      matches:
+        - 'help.?desk|web.?mail|mail.?box'
+        - '\b(e-?mail|mail|server|it|system)[\W_]+(admin|support|desk|service|team|security|notification)'
+        - 'administrator'
     from.registered_domain: {differs_from: to.registered_domain}
     rule: account-lure
     not: {rule: [from-mail-system, from-brand-domain]}
@@ -165,7 +183,10 @@
 - name: vouches-for-itself
   description: Imitates a mail program's notice that the sender is trusted
   when:
-    body: {matches: '(message|e-?mail|mail) (is |was |has been )?(sent )?from a (trusted|verified|safe) (sender|source)|sender (is|has been) verified'}
+    body:
+      matches:
+        - '(message|e-?mail|mail) (is |was |has been )?(sent )?from a (trusted|verified|safe) (sender|source)'
+        - 'sender (is|has been) verified'
     not: {rule: in-a-conversation}
   score: 2.5
   examples:

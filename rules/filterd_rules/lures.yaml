@@ -7,9 +7,12 @@
     body:
       matches:
         - '(account|mailbox|wallet|membership|subscription|card|access)[\s_](has[\s_]been|have been|has|will[\s_]be|is|was|may be|is about to be)[\s_](temporarily |permanently )?(suspended|blocked|locked|restricted|limited|disabled|deactivated|closed|terminated|removed|deleted|on hold|frozen|expired)'
-        - '(blocked|suspended|locked|restricted|limited)[\s_]your[\s_]account|(avoid|prevent) (account )?(suspension|deactivation|closure|termination)'
-        - '(konto|zugang|karte|abonnement) (\w+ ){0,3}(gesperrt|abgelaufen|eingeschränkt|deaktiviert)|(compte|carte|accès) (\w+ ){0,3}(suspendu|bloqué|désactivé|restreint)'
-        - '(cuenta|tarjeta|conta|cartão|acesso|cpf|cnh) (\w+ ){0,3}(suspendid|bloquead|suspens|cancelad)|evit[ea]r? (o |a |el |la )?(bloque|suspens|cancela)'
+        - '(blocked|suspended|locked|restricted|limited)[\s_]your[\s_]account'
+        - '(avoid|prevent) (account )?(suspension|deactivation|closure|termination)'
+        - '(konto|zugang|karte|abonnement) (\w+ ){0,3}(gesperrt|abgelaufen|eingeschränkt|deaktiviert)'
+        - '(compte|carte|accès) (\w+ ){0,3}(suspendu|bloqué|désactivé|restreint)'
+        - '(cuenta|tarjeta|conta|cartão|acesso|cpf|cnh) (\w+ ){0,3}(suspendid|bloquead|suspens|cancelad)'
+        - 'evit[ea]r? (o |a |el |la )?(bloque|suspens|cancela)'
         - '(account|conto|carta|rekening) (\w+ ){0,3}(sospes|bloccat|geblokkeerd|opgeschort)'
   score: 0
   examples:
@@ -22,11 +25,18 @@
     body:
       matches:
         - '(verify|validate|confirm|update|re-?activate|restore|unlock) your (account|identity|info|wallet|mailbox|payment|billing|card)\b'
-        - '(unusual|suspicious|unauthori[sz]ed) (sign.?in|log.?in|activity|access)|password (will )?expire|keep (my |your |the )?(same|current) password|\bkyc\b|(account|wallet|identity) verification (is )?required'
-        - 'payment (method )?(has )?(failed|expired|declined|was declined)|(unable to|could ?n.t|could not) (process|renew) your'
-        - '(bestätigen|aktualisieren|verifizieren) sie ihre? (konto|daten|identität|zahlung)|(confirme[rz]|vérifie[rz]|à jour) (votre|vos) (compte|identité|informations|coordonnées)'
-        - '(verifi(que|ca|car)|confirm[ea]r?|act?uali[czs][ea]r?) (sus?|tus?|seus?|sua) (cuenta|conta|identidad|dat|dados|cadastr)|atualização cadastral|regulariz(e|ar) |pendência (fiscal|no seu|em seu)|(novo acesso|acesso suspeito) (à|a|em|na) sua conta'
-        - '(verifica|conferma|aggiorna) (il tuo|i tuoi|la tua) (account|conto|dati|identità)|(verifieer|bevestig) (uw|je) (account|gegevens|identiteit)'
+        - '(unusual|suspicious|unauthori[sz]ed) (sign.?in|log.?in|activity|access)|password (will )?expire'
+        - 'keep (my |your |the )?(same|current) password|\bkyc\b'
+        - '(account|wallet|identity) verification (is )?required'
+        - 'payment (method )?(has )?(failed|expired|declined|was declined)'
+        - '(unable to|could ?n.t|could not) (process|renew) your'
+        - '(bestätigen|aktualisieren|verifizieren) sie ihre? (konto|daten|identität|zahlung)'
+        - '(confirme[rz]|vérifie[rz]|à jour) (votre|vos) (compte|identité|informations|coordonnées)'
+        - '(verifi(que|ca|car)|confirm[ea]r?|act?uali[czs][ea]r?) (sus?|tus?|seus?|sua) (cuenta|conta|identidad|dat|dados|cadastr)'
+        - 'atualização cadastral|regulariz(e|ar) |pendência (fiscal|no seu|em seu)'
+        - '(novo acesso|acesso suspeito) (à|a|em|na) sua conta'
+        - '(verifica|conferma|aggiorna) (il tuo|i tuoi|la tua) (account|conto|dati|identità)'
+        - '(verifieer|bevestig) (uw|je) (account|gegevens|identiteit)'
   score: 0
   examples:
     hits: [{text: Please verify your identity}, {text: Confirmez vos coordonnées}]
@@ -37,10 +47,15 @@
   when:
     body:
       matches:
-        - '(storage|mailbox|quota) (is |has )?(almost |nearly )?(full|exceeded|limit|reached)|(backups?|sync) (has |have |is |are )?(been )?(stopped|paused|disabled)'
+        - '(storage|mailbox|quota) (is |has )?(almost |nearly )?(full|exceeded|limit|reached)'
+        - '(backups?|sync) (has |have |is |are )?(been )?(stopped|paused|disabled)'
         - '(photos|videos|files|data)\W+(will|may|are scheduled to) be (permanently )?(deleted|removed|lost|erased)'
-        - '(pending|undelivered|held) (incoming )?(e-?mails|messages)|virus(es)? (detected|found)|devices? (is|are|may be) (infected|unprotected|at risk)'
-        - '(speicher|speicherplatz|postfach|opslag) (ist? )?(fast |bijna )?vol|(fotos|videos|dateien) werden (\w+ )?gelöscht|(photos|vidéos|fichiers) seront supprimé|(fotos|v[ií]deos|archivos|arquivos) ser(án|ão) (elimina|exclu|apaga)|(stockage|boîte) (est )?(plein|saturé)|(almacenamiento|buzón|armazenamento) (está )?(lleno|cheio)'
+        - '(pending|undelivered|held) (incoming )?(e-?mails|messages)|virus(es)? (detected|found)'
+        - 'devices? (is|are|may be) (infected|unprotected|at risk)'
+        - '(speicher|speicherplatz|postfach|opslag) (ist? )?(fast |bijna )?vol'
+        - '(fotos|videos|dateien) werden (\w+ )?gelöscht|(photos|vidéos|fichiers) seront supprimé'
+        - '(fotos|v[ií]deos|archivos|arquivos) ser(án|ão) (elimina|exclu|apaga)'
+        - '(stockage|boîte) (est )?(plein|saturé)|(almacenamiento|buzón|armazenamento) (está )?(lleno|cheio)'
   score: 0
   examples:
     hits: [{text: Your storage is almost full}]
@@ -51,9 +66,13 @@
   when:
     body:
       matches:
-        - '(parcel|package|shipment|delivery) (is |has been |was )?(on hold|pending|suspended|waiting|awaiting|held|could not be delivered)|unable to deliver your (parcel|package)|(customs|redelivery) (fee|dut|charge)|confirm your (shipping|delivery) (address|details)'
-        - '(paket|sendung) (\w+ ){0,3}(wartet|zurückgehalten|nicht zugestellt)|zollgebühr|colis (\w+ ){0,2}(en attente|bloqué)|frais de douane'
-        - '(paquete|envío|encomenda|pedido|objeto) (\w+ ){0,2}(retenid|retid|pendiente|taxad)|alfândega|pacco (\w+ ){0,2}(in attesa|in sospeso|bloccato)|pakket (\w+ ){0,2}(wacht|niet bezorgd)'
+        - '(parcel|package|shipment|delivery) (is |has been |was )?(on hold|pending|suspended|waiting|awaiting|held|could not be delivered)'
+        - 'unable to deliver your (parcel|package)|(customs|redelivery) (fee|dut|charge)'
+        - 'confirm your (shipping|delivery) (address|details)'
+        - '(paket|sendung) (\w+ ){0,3}(wartet|zurückgehalten|nicht zugestellt)|zollgebühr'
+        - 'colis (\w+ ){0,2}(en attente|bloqué)|frais de douane'
+        - '(paquete|envío|encomenda|pedido|objeto) (\w+ ){0,2}(retenid|retid|pendiente|taxad)|alfândega'
+        - 'pacco (\w+ ){0,2}(in attesa|in sospeso|bloccato)|pakket (\w+ ){0,2}(wacht|niet bezorgd)'
   score: 0
   examples:
     hits: [{text: Your parcel is on hold}, {text: Sua encomenda foi retida}]
@@ -91,10 +110,16 @@
   when:
     body:
       matches:
-        - 'you(.ve| have| were| are) (been )?(selected|chosen|won)\b|you(.re| are) (our|a|the) (\w+ )?winner|claim your (free )?(prize|reward|gift|bonus)|answer (&|and) win|free spins|your name (came up|was (drawn|selected))'
-        - 'sie (wurden|sind) (\w+ ){0,4}ausgewählt|sie haben (\w+ ){0,3}gewonnen|wir gratulieren ihnen|(unser|der) gewinner|freispiele|gewinnchance|für sie reserviert'
-        - 'vous avez (été (choisi|sélectionné)|gagné)|has? sido (seleccionad|elegid)|has ganado|você (foi (selecionad|sortead|contemplad)|ganhou)|sei stat[oa] (selezionat|scelt)|hai vinto|(u|je) (bent|heeft|hebt) (\w+ ){0,3}(geselecteerd|gewonnen)'
-        - '(pontos|points|milhas|puntos) (\w+ ){0,4}(expir|venc)|resgat(e|ar) (agora|seus|os seus|já)|valores a receber'
+        - 'you(.ve| have| were| are) (been )?(selected|chosen|won)\b|you(.re| are) (our|a|the) (\w+ )?winner'
+        - 'claim your (free )?(prize|reward|gift|bonus)|answer (&|and) win|free spins'
+        - 'your name (came up|was (drawn|selected))'
+        - 'sie (wurden|sind) (\w+ ){0,4}ausgewählt|sie haben (\w+ ){0,3}gewonnen|wir gratulieren ihnen'
+        - '(unser|der) gewinner|freispiele|gewinnchance|für sie reserviert'
+        - 'vous avez (été (choisi|sélectionné)|gagné)|has? sido (seleccionad|elegid)|has ganado'
+        - 'você (foi (selecionad|sortead|contemplad)|ganhou)|sei stat[oa] (selezionat|scelt)|hai vinto'
+        - '(u|je) (bent|heeft|hebt) (\w+ ){0,3}(geselecteerd|gewonnen)'
+        - '(pontos|points|milhas|puntos) (\w+ ){0,4}(expir|venc)|resgat(e|ar) (agora|seus|os seus|já)'
+        - 'valores a receber'
   score: 1
   examples:
     hits: [{text: You have been selected}, {text: Sie haben ein Auto gewonnen}]
@@ -105,10 +130,14 @@
   when:
     body:
       matches:
-        - 'claim (your |free |the )*(\$?\w+ )?(tokens?|airdrop|nfts?|allocation)\b|(token|exclusive|free) (airdrop|allocation|distribution)|airdrop (is|event|program)|(eligible for|upcoming|join the|massive) (\w+ )?airdrop|free (nft|mint)'
+        - 'claim (your |free |the )*(\$?\w+ )?(tokens?|airdrop|nfts?|allocation)\b'
+        - '(token|exclusive|free) (airdrop|allocation|distribution)|airdrop (is|event|program)'
+        - '(eligible for|upcoming|join the|massive) (\w+ )?airdrop|free (nft|mint)'
         - '(connect|verify|validate|synchroni[sz]e|secure) your wallet|(seed|recovery|secret) phrase'
-        - '(bitcoin|btc|crypto) (wallet|portfolio|account) has been (funded|credited)|\b(received?|withdraw|balance|transfer|mined)\W+(\w+ )?\d[\d.,]* ?(btc|bitcoins?|usdt|eth)\b'
-        - '(cloud|automatic|automated) (bitcoin |btc )?mining|(earning|mined|collected) (\w+ )?bitcoins?|(hours?|days?) (left )?to withdraw'
+        - '(bitcoin|btc|crypto) (wallet|portfolio|account) has been (funded|credited)'
+        - '\b(received?|withdraw|balance|transfer|mined)\W+(\w+ )?\d[\d.,]* ?(btc|bitcoins?|usdt|eth)\b'
+        - '(cloud|automatic|automated) (bitcoin |btc )?mining|(earning|mined|collected) (\w+ )?bitcoins?'
+        - '(hours?|days?) (left )?to withdraw'
     not: {rule: from-brand-domain}
   score: 2
   examples:
@@ -169,7 +198,8 @@
     rule: lure
     body:
       matches:
-        - '\bdear (valued |esteemed )?(customer|user|client|member|account holder)|prezado(\(a\))? cliente|estimado cliente|cher client|sehr geehrter kunde|gentile cliente'
+        - '\bdear (valued |esteemed )?(customer|user|client|member|account holder)|prezado(\(a\))? cliente'
+        - 'estimado cliente|cher client|sehr geehrter kunde|gentile cliente'
   score: 0.5
   examples:
     hits: [{text: 'Dear user, verify your account'}]
