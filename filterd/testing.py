@@ -72,7 +72,7 @@ def make_message() -> Callable[..., bytes]:
 
 @pytest.fixture
 def make_filter(tmp_path: Path, fake_dns: FakeDns) -> Iterator[Callable[..., Filter]]:
-    """`make_filter({"name": module}, **config_keys)` gives a Filter with the test's own state and fake DNS."""
+    """`make_filter({"name": module}, **config_keys)` gives a Filter with the test's state and fake DNS."""
     with ExitStack() as filters:
 
         def make(modules: Mapping[str, object] | None = None, **config: Any) -> Filter:
