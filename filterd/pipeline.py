@@ -42,6 +42,9 @@ class Pipeline:
         self.config = config
         self.plugins = load_plugins(config, extra_plugins)
         self.known_facts = known_facts(self.plugins)
+        self._in_shadow = {plugin.name for plugin in self.plugins if plugin.switches.shadow}
+        deferring = {plugin.name for plugin in self.plugins if plugin.switches.on_failure == "defer"}
+        self._deferring = set() if config.observe else deferring - self._in_shadow
         self.troubles: dict[str, str] = {}  # why a plugin's last refresh failed
         self.dispatcher = Dispatcher([_reader(), *self.plugins], config.plugin_deadline)
         hooks = ("read", "gather", "add_features", "screen", "classify", "conclude", "retrain")
@@ -125,6 +128,9 @@ class Pipeline:
         context.verdict = self._verdict(ballots, context)
         headers = [header for answer in await run(calls["conclude"], context) for header in answer.value]
         clock.lap("conclude")
+        for name, cause in context.failures.items():
+            if name in self._deferring:
+                raise TemporaryError(f"plugin {name} failed: {cause}")
         return Scan(new_id(), message, facts, context.verdict, headers, clock.laps)
 
     async def add_features(self, context: Context) -> None:
@@ -143,15 +149,9 @@ class Pipeline:
         return ballots
 
     def _verdict(self, ballots: Sequence[Ballot], context: Context) -> Verdict:
-        failed = set(context.failures)
-        for plugin in self.plugins if failed else ():
-            if plugin.switches.shadow:
-                failed.discard(plugin.name)
-            elif plugin.name in failed and plugin.switches.on_failure == "defer" and not self.config.observe:
-                raise TemporaryError(f"plugin {plugin.name} failed: {context.failures[plugin.name]}")
         weigh = partial(self.combiner.points, context.model.arrays[COMBINER])
         # The plugin that failed might have been the one to save the message.
-        soften = bool(failed) or self.config.observe
+        soften = self.config.observe or not context.failures.keys() <= self._in_shadow
         results = decide(ballots, context.message.envelope.recipients, weigh, self.config.actions, soften)
         return Verdict(results, context.failures)
 

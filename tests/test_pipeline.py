@@ -46,8 +46,9 @@ def test_a_failing_plugin_abstains_and_softens_the_action(make_filter, make_mess
     assert (verdict.mildest.score, verdict.mildest.action) == (20, Action.JUNK)
 
 
-def test_a_failure_defers_if_the_admin_says_so(make_filter, make_message):
-    spam_filter = make_filter({"bad": plugin(gather=raises)}, plugins={"bad": {"on_failure": "defer"}})
+@pytest.mark.parametrize("stage", ["gather", "screen", "conclude"])
+def test_a_failure_defers_if_the_admin_says_so(make_filter, make_message, stage):
+    spam_filter = make_filter({"bad": plugin(**{stage: raises})}, plugins={"bad": {"on_failure": "defer"}})
     with pytest.raises(TemporaryError, match="plugin bad failed: KeyError"):
         spam_filter.check(make_message())
 
