@@ -18,9 +18,9 @@ from filterd.verdict import JUNK_LINE
 COMBINER = "(combiner)"
 POINTS = 2.5  # for each unit of log-odds
 USUAL_BUDGET = 0.001  # of ham scores above the junk line, when the weights are calibrated
-FIRST_VARIANCE, DRIFT = 0.05, 1e-5  # of a weight: at the start, and added with each label
+FIRST_VARIANCE, DRIFT = 0.1, 1e-5  # of a weight: at the start, and added with each label
 WARM_UP = 10  # labels of each class, before a weight moves
-RECENT = 20  # labels, over which their fairness is judged
+RECENT = 10  # labels, over which their fairness is judged
 CAUTION = 0.2  # points by which each junked ham raises the line
 REACH, REACH_MEMORY = 0.42, 25  # the line is at least this share of the usual score of so many recent spam
 _HAM, _SPAM, _UNFAIRNESS, _USUAL_SPAM, _RAISED = range(5)

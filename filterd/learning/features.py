@@ -16,7 +16,7 @@ from filterd.learning.original import original_head, original_subject
 from filterd.message import Message
 from filterd.verdict import Reason
 
-REVISION = 4
+REVISION = 5  # of the features, the combiner and the trainer: a change rebuilds every model
 SIZE = 1 << 20
 Slots = NDArray[np.intp]
 

@@ -19,7 +19,7 @@ Floats = NDArray[np.float32]
 POINTS = 1.25  # for each view's unit of log-odds
 STEP, DAMPING, MEMORY = 0.3, 0.01, 0.99  # MEMORY below 1 keeps the steps from dying away over the years
 LEARNED, HARD = 6.0, 4.0  # margins in log-odds: above the one nothing is learned; below the other it is kept
-KEPT, KEPT_SLOTS, REHEARSED = 256, 4096, 6
+KEPT, KEPT_SLOTS, REHEARSED = 128, 4096, 6
 WEIGHT, SQUARES, IN_HAM, IN_SPAM = range(4)
 _BRIEF = (Reason("Its headers and content, weighed against the labelled mail"),)
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from filterd import Array, Arrays, Features, Label, Manifest, Reason, Settings, Vote, features, hook
 from filterd_plugins._maturity import maturity
 
-POINTS = 1.0  # for each unit of log-odds a word
+POINTS = 2.5  # for each unit of log-odds a word
 _BRIEF = (Reason("How often its words were seen in spam and in ham"),)
 
 

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from sklearn.naive_bayes import MultinomialNB
+
+from filterd import Features, Label, Message, Source
+from filterd_plugins import logistic, naive_bayes
+from tests.learning.invented import SPAM, Site, invent
+
+UNSEEN = range(1000, 1020)
+
+
+def blank(plugin):
+    return {name: np.zeros(*array) for name, array in plugin.manifest.arrays.items()}
+
+
+def test_naive_bayes_gives_scikit_learns_log_odds():
+    classes = [number % 3 == 0 for number in range(30)]
+    bags = [Features(Message(invent(spam, number))) for number, spam in enumerate(classes)]
+    model = blank(naive_bayes)
+    for bag, spam in zip(bags[:20], classes, strict=False):
+        naive_bayes.retrain(bag, Label(spam), model)
+    vocabulary = np.unique(np.concatenate([bag.words for bag in bags[:20]]))
+    matrix = np.array([np.isin(vocabulary, bag.words) for bag in bags])
+    theirs = MultinomialNB(alpha=1).fit(matrix[:20], classes[:20]).predict_joint_log_proba(matrix[20:])
+    ours = [naive_bayes.log_odds(model, naive_bayes.log_ratios(model, bag.words, 1)) for bag in bags[20:]]
+    assert ours == pytest.approx(theirs[:, 1] - theirs[:, 0], abs=1e-3)
+
+
+@pytest.mark.parametrize("spam", [False, True])
+def test_the_gradient_is_that_of_the_log_loss(spam):
+    weights, values = np.random.default_rng(0).normal(size=(2, 8))
+
+    def loss(at):
+        return np.logaddexp(0, -(at @ values) if spam else at @ values)
+
+    numerical = [(loss(weights + nudge) - loss(weights - nudge)) / 2e-6 for nudge in 1e-6 * np.eye(8)]
+    assert logistic.gradient(weights @ values, values, spam) == pytest.approx(numerical, abs=1e-6)
+
+
+@pytest.mark.parametrize("taught", [(), (True,), (False,)])
+def test_an_untrained_or_one_sided_model_abstains(tmp_path, taught):
+    site = Site(tmp_path)
+    for spam in taught:
+        for number in range(30):
+            site.teach(invent(spam, number), spam)
+    assert not {"logistic", "naive_bayes", "baseline"} & set(site.votes(invent(True, 1000)))
+
+
+def test_much_spam_and_one_ham_does_not_junk_good_mail(tmp_path):
+    site = Site(tmp_path)
+    site.teach(invent(False, 0), False)
+    for number in range(200):
+        site.teach(invent(True, number), True, source=Source.IMPORT)
+    assert not any(site.check(invent(False, number)).is_spam for number in UNSEEN)
+
+
+@pytest.mark.parametrize(("off", "each"), [(None, 12), ("naive_bayes", 12), ("logistic", 60)])
+def test_a_few_dozen_labels_separate_obvious_mail(tmp_path, off, each):
+    site = Site(tmp_path, plugins={off: {"enabled": False}} if off else {}).train(each)
+    for spam in False, True:
+        assert [site.check(invent(spam, number)).is_spam for number in UNSEEN] == [spam] * len(UNSEEN)
+
+
+def test_the_same_labels_give_the_same_model(tmp_path):
+    one, other = (Site(tmp_path).train(15).simulation.model for _ in range(2))
+    assert one.memory[:] == other.memory[:]
+
+
+@pytest.mark.parametrize("learner", ["logistic", "naive_bayes"])
+def test_an_explanation_names_the_words_that_counted(tmp_path, learner):
+    site, raw = Site(tmp_path).train(24), invent(True, 1000)
+    explained = site.votes(raw, explain=True)[learner]
+    words = explained.vote.reasons[0]
+    assert words.text == "Words that point to spam"
+    assert len(set(words.evidence.split(", ")) & set(SPAM)) >= 5
+    assert explained.points == site.votes(raw)[learner].points
