@@ -35,10 +35,16 @@ class Member:
     async def run(self, rung: asyncio.Event) -> None:
         loop = asyncio.get_running_loop()
         listening = loop.run_in_executor(None, self._listen, lambda: loop.call_soon_threadsafe(rung.set))
+        failing = False
         try:
             while True:
-                with suppress(FilterdError, OSError):  # the learner logs that the database is away
+                try:
                     await self._beat()
+                    failing = False
+                except Exception as error:
+                    if not failing:
+                        log.event(f"the other nodes cannot hear from this one: {error}", "warning")
+                    failing = True
                 await asyncio.sleep(BEAT_SECONDS)
         finally:
             self._stopped = True

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -46,14 +46,17 @@ class Store:
 
     @contextmanager
     def session(self) -> Iterator[Any]:
-        """A psycopg connection outside the pool and any transaction, for locks and notifications."""
+        """A psycopg connection outside any transaction, for locks and notifications."""
         import psycopg
 
-        with self._guard(psycopg.Error), closing(self.engine.raw_connection()) as lent:
+        with self._guard(psycopg.Error):
+            lent = self.engine.raw_connection()
             session: Any = lent.driver_connection
-            lent.detach()
-            session.autocommit = True
-            yield session
+            try:
+                session.autocommit = True
+                yield session
+            finally:
+                lent.invalidate()  # its locks must not go back to the pool
 
     def format(self) -> int:
         """The revision of the tables, or 0 if there are none."""
@@ -97,7 +100,7 @@ def _postgres(setting: str) -> Engine:
         from filterd.store import postgres
     except ImportError:
         raise FilterdError("`database` needs psycopg: install filterd with its `postgres` extra") from None
-    return postgres.engine(address.parse(setting), address.shown(setting))
+    return postgres.engine(address.parse(setting))
 
 
 def _sqlite(path: Path) -> Engine:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, Row, and_, func, select, true
 
 from filterd.learning.label import Change, Label, Lesson, Source, judge
@@ -41,8 +42,8 @@ class Selection(NamedTuple):
         tests: list[ColumnElement[bool]] = [true()]
         tests += [labels.c.number.in_(self.numbers)] if self.numbers else []
         tests += [labels.c.digest.in_(self.digests)] if self.digests else []
-        tests += [labels.c.scan_id == self.scan_id] if self.scan_id is not None else []
-        tests += [labels.c.reporter == self.reporter] if self.reporter is not None else []
+        tests += [labels.c.scan_id == column_text(self.scan_id)] if self.scan_id is not None else []
+        tests += [labels.c.reporter == column_text(self.reporter)] if self.reporter is not None else []
         tests += [labels.c.created >= self.since] if self.since is not None else []
         tests += [labels.c.created < self.until] if self.until is not None else []
         tests += [_AUTOMATIC if self.automatic else ~_AUTOMATIC] if self.automatic is not None else []
@@ -76,6 +77,7 @@ def _advance(connection: Connection, **changes: Any) -> None:
 
 def add(store: Store, lessons: Sequence[Lesson]) -> tuple[list[Change], Position]:
     """The labels are durable when this returns."""
+    lessons = [lesson._replace(label=_storable(lesson.label)) for lesson in lessons]
     rows = [_row(lesson) for lesson in lessons]
     with store.transaction() as connection:
         lock(connection)
@@ -192,6 +194,10 @@ def trim(store: Store, max_size: int) -> None:
                 labels.c.number.in_(select(ranked.c.number).where(ranked.c.newer > max_size))
             )
         )
+
+
+def _storable(label: Label) -> Label:
+    return replace(label, user=column_text(label.user)) if label.user else label
 
 
 def _row(lesson: Lesson) -> dict[str, Any]:

@@ -6,8 +6,6 @@ from typing import Any
 import psycopg
 from sqlalchemy import URL, Engine, create_engine, event
 
-from filterd.errors import TemporaryError
-
 ANSWER_SECONDS = 3  # to connect, or to answer the ping before each transaction
 STATEMENT_SECONDS = 30
 _TCP = {"keepalives_idle": 5, "keepalives_interval": 2, "keepalives_count": 3, "tcp_user_timeout": 10_000}
@@ -36,14 +34,14 @@ class _Impatient(psycopg.Connection[Any]):
 class _Dialler:
     """While the server is away one thread tries it, and the others fail at once: mail needs threads too."""
 
-    def __init__(self, name: str) -> None:
-        self._name, self._failing, self._turn = name, False, threading.Lock()
+    def __init__(self) -> None:
+        self._failure, self._turn = "", threading.Lock()
 
     def connect(self, _dialect: Any, _record: Any, _arguments: Any, options: dict[str, Any]) -> _Impatient:
-        if not self._failing:
+        if not self._failure:
             return self._open(options)
         if not self._turn.acquire(timeout=0.1):
-            raise TemporaryError(f"the database {self._name} failed: it does not answer")
+            raise psycopg.OperationalError(self._failure)
         try:
             return self._open(options)
         finally:
@@ -54,14 +52,14 @@ class _Dialler:
         try:
             connection = _Impatient.connect(**defaults | options, autocommit=True, client_encoding="utf8")
             connection.execute(_SESSION)
-        except psycopg.Error:
-            self._failing = True
+        except psycopg.Error as error:
+            self._failure = str(error)
             raise
-        self._failing = connection.autocommit = False
+        self._failure, connection.autocommit = "", False
         return connection
 
 
-def engine(url: URL, name: str) -> Engine:
+def engine(url: URL) -> Engine:
     made = create_engine(url, pool_pre_ping=True, pool_size=2, pool_timeout=ANSWER_SECONDS)
-    event.listen(made, "do_connect", _Dialler(name).connect)
+    event.listen(made, "do_connect", _Dialler().connect)
     return made

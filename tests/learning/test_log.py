@@ -57,6 +57,13 @@ def test_a_repeat_changes_nothing_and_a_change_replaces(make_filter):
     assert [row["label"] for row in listed(spam_filter)] == ["ham"]
 
 
+def test_any_text_may_name_a_reporter(make_filter):
+    site, user = make_filter().site, "nul\0" + "".join(map(str, range(3000)))
+    changes = [site.log(site.lessons([(mail(), Label(True, user=user))]))[0] for _ in range(2)]
+    assert changes == [[Change.ADDED], [Change.REPEATED]]
+    assert labels.undo(site.store, labels.Selection(reporter=user))[0] == 1
+
+
 def test_a_person_outranks_an_automatic_label():
     person, automatic = Label(False, Source.HTTP, "kim"), Label(True, Source.CONFIDENT)
     assert judge(automatic, [person]) == (Change.OUTRANKED, [])

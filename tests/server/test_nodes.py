@@ -128,6 +128,8 @@ def test_three_nodes_score_alike_after_a_failover_and_a_database_restart(network
     assert scores[0] == scores[1] == scores[2] != early
     assert server.sql("SELECT count(*) FROM labels", url) == [(50,)]
 
+    assert not any("Traceback" in host.log for host in hosts.values())
+
     models = {node.model for node in nodes_of(server, url).values()}
     server.sql("UPDATE log_state SET revision = revision + 1, urgent_revision = revision + 1", url)
     eventually(lambda: not models & {node.model for node in nodes_of(server, url).values()})
@@ -182,4 +184,4 @@ def test_a_node_starts_and_filters_while_the_database_is_away(install, own_postg
     eventually(lambda: len(own_postgres.sql("SELECT id FROM history", url)) == 2)
     ask(node, "POST", *example(2))
     assert send(node, mail(body=GTUBE)) == 250
-    assert PASSWORD not in node.log
+    assert PASSWORD not in node.log and "Traceback" not in node.log
