@@ -19,7 +19,7 @@ MAX_ADDRESSES = 200
 MAX_ATTACHMENTS = 200
 MAX_ZIP_NAMES = 200
 MAX_PARTS = 20_000
-MAX_TAGS = 1_000_000
+MAX_TAGS = 200_000
 MAX_ATTACHED = (100, 4, 2, 1, 1, 1, 1, 1, 0)  # messages opened, at each depth
 SLICE = 256 * 1024  # one call into C gets about this much, so that other threads have their turn
 

@@ -27,19 +27,21 @@ _TARGETS: dict[str, tuple[str, Kind]] = {
 }
 _CURSOR = "\ue000"  # a private-use character: where the parser puts it shows what a slice left open
 _MAX_REOPENED = 32
+_TAGS_AT_ONCE = 8192
+_RUN_OF_TAGS = re.compile(rf"[^<]*+(?:<[^<]*+){{1,{_TAGS_AT_ONCE}}}+")
 _NOT_A_LINK = re.compile(r"<(?!/?a[\s>])[^<>]*>")
 
 
 def render(html: str, defects: set[str]) -> Iterator[tuple[str, str, list[Url]]]:
     """Visible text, hidden text and URLs, slice by slice, so that no tree is ever large."""
     sheet, base, reopen = "", "", ""
-    pieces = list(slices(html, "<"))
+    pieces = [piece for large in slices(html, "<") for piece in _with_few_tags(large)]
     tags = 0
     for number, piece in enumerate(pieces, 1):
         more = number < len(pieces)
         if more and (tags := tags + piece.count("<")) > MAX_TAGS:
             defects.add("too-many-tags")
-            piece, reopen = _NOT_A_LINK.sub("", piece), ""
+            piece, reopen, sheet = _NOT_A_LINK.sub("", piece), "", ""
         page = turbohtml.parse(reopen + piece + _CURSOR * more, positions=False)
         reopen = _left_open(page) if more else ""
         for node in page.select("style,base[href]"):
@@ -49,6 +51,11 @@ def render(html: str, defects: set[str]) -> Iterator[tuple[str, str, list[Url]]]
         hidden = tidy(remove_hidden(page, sheet))
         urls = [url for element in linked if (url := _url(element, base))]
         yield _text(page).replace(_CURSOR, ""), hidden.replace(_CURSOR, ""), urls
+
+
+def _with_few_tags(html: str) -> list[str]:
+    """One tag can make a dozen elements, since the parser reopens unclosed formatting in each block."""
+    return [html] if html.count("<") <= _TAGS_AT_ONCE else _RUN_OF_TAGS.findall(html)
 
 
 def _text(page: Document) -> str:
