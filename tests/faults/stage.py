@@ -30,7 +30,7 @@ class Stage(ExitStack):
         self.state, self.postgres, self.disk_size = folder / "state", postgres, disk_size
         self.site = Installation(folder)
         self.smtp, self.lmtp = Sink(), Sink(lmtp=True)
-        self.hop = self.smtp
+        self.hop, self._database = self.smtp, postgres and postgres.new_database()
         self._submission, self._no_dns = free_port(), free_port()
 
     def __enter__(self):
@@ -51,7 +51,7 @@ class Stage(ExitStack):
         self.hop = hop
         self.site.configure(
             state="state",
-            database=self.postgres and self.postgres.url,
+            database=self._database,
             workers=2,
             smtp={"deliver": hop.url, "deliver_timeout": 2, "submission": f"127.0.0.1:{self._submission}"},
             http={"token": TOKEN},
