@@ -1,10 +1,10 @@
 """`filterd check`."""
 
 import asyncio
-import os
 import sys
 from collections import deque
 from collections.abc import Iterator, Sequence
+from ipaddress import ip_address
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -15,41 +15,70 @@ from filterd.api import Filter
 from filterd.cli._show import explanation
 from filterd.config import cores
 from filterd.envelope import Envelope
+from filterd.errors import FilterdError
 from filterd.mailboxes import Mail, read_mail
+from filterd.server.told import envelope_as_told
 from filterd.site import Site
 
-FEW = 100  # messages: no more than these are explained in full, and checked in one process
+FEW = 100  # messages in a batch. One batch alone is explained in full, and checked in this process
+BATCH_BYTES = 8 << 20
 
 
 @click.command("check")
 @click.argument("paths", nargs=-1, metavar="PATH...")
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each message.")
-@click.option("--explain", is_flag=True, help=f"List the words that counted, even for over {FEW} messages.")
+@click.option("--explain", is_flag=True, help="List the words that counted, even for much mail.")
 @click.option(
     "--pipe", is_flag=True, help="Copy standard input to output with headers added. Exits 75 on failure."
 )
 @click.option("--from", "sender", metavar="ADDRESS", help="The envelope sender.")
 @click.option("--to", "recipients", metavar="ADDRESS", multiple=True, help="An envelope recipient.")
-@click.option("--ip", "client_ip", metavar="ADDRESS", help="The SMTP client's address.")
+@click.option("--ip", type=ip_address, metavar="ADDRESS", help="The SMTP client's address.")
 @click.option("--helo", metavar="NAME", help="The SMTP client's HELO name.")
-def command(paths: Sequence[str], as_json: bool, explain: bool, pipe: bool, **envelope: Any) -> None:
+def command(paths: Sequence[str], as_json: bool, explain: bool, pipe: bool, ip: object, **told: Any) -> None:
     """Score mail and say why. A PATH is a message, an mbox, a Maildir, a folder of messages, or -."""
+    envelope = envelope_as_told(ip=str(ip) if ip else None, **told)
     if pipe:
         from filterd.cli._pipe import filter_stream
 
         if set(paths) - {"-"}:
             raise click.UsageError("--pipe reads standard input, and takes no PATH")
-        sys.exit(filter_stream(Envelope(**envelope)))
+        sys.exit(filter_stream(envelope))
     if not paths:
         raise click.UsageError("give a PATH, or - for standard input")
-    mail = chain.from_iterable(map(read_mail, paths))
-    first = list(islice(mail, FEW + 1))
+    faults: list[str] = []
+    batches = _batches(_readable(paths, faults))
+    first = list(islice(batches, 2))
+    few = len(first) < 2
     with Filter() as spam_filter:
-        checker = _Checker(spam_filter.site, Envelope(**envelope), as_json, explain or len(first) <= FEW)
-    for text in [checker(first)] if len(first) <= FEW else _on_all_cores(checker, chain(first, mail)):
+        checker = _Checker(spam_filter.site, envelope, as_json, explain or few)
+    for text in map(checker, first) if few else _on_all_cores(checker, chain(first, batches)):
         click.echo(text, nl=False)
+    if faults:
+        raise FilterdError("\n".join(faults))
     if not first:
         click.echo("filterd: no message was found", err=True)
+
+
+def _readable(paths: Sequence[str], faults: list[str]) -> Iterator[Mail]:
+    for path in paths:
+        try:
+            yield from read_mail(path)
+        except FilterdError as error:
+            faults.append(str(error))
+
+
+def _batches(mail: Iterator[Mail]) -> Iterator[list[Mail]]:
+    batch: list[Mail] = []
+    size = 0
+    for message in mail:
+        batch.append(message)
+        size += len(message.raw)
+        if len(batch) == FEW or size > BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 class _Checker(NamedTuple):
@@ -65,7 +94,6 @@ class _Checker(NamedTuple):
         lines = []
         for source, raw in batch:
             verdict = (await self.site.scan(raw, self.envelope, explain=self.explain)).verdict
-            source = os.fsencode(source).decode(errors="replace")
             if self.as_json:
                 lines.append(msgspec.json.encode({"source": source, **verdict.as_dict()}).decode())
             else:
@@ -80,7 +108,7 @@ def _check_batch(batch: Sequence[Mail]) -> str:
     return _checker(batch)
 
 
-def _on_all_cores(checker: _Checker, mail: Iterator[Mail]) -> Iterator[str]:
+def _on_all_cores(checker: _Checker, batches: Iterator[list[Mail]]) -> Iterator[str]:
     from concurrent.futures import Future, ProcessPoolExecutor
     from multiprocessing import get_context
 
@@ -88,7 +116,7 @@ def _on_all_cores(checker: _Checker, mail: Iterator[Mail]) -> Iterator[str]:
     _checker = checker
     under_way: deque[Future[str]] = deque()
     with ProcessPoolExecutor(cores(), get_context("fork")) as pool:
-        while batch := list(islice(mail, FEW)):
+        for batch in batches:
             under_way.append(pool.submit(_check_batch, batch))
             if len(under_way) > 2 * cores():  # so that memory does not grow with the mailbox
                 yield under_way.popleft().result()

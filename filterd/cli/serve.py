@@ -1,8 +1,10 @@
 """`filterd serve`."""
 
+import shlex
+
 import click
 
-from filterd.config import Config, find_config, load_config
+from filterd.config import USUAL_PLACES, Config, find_config, load_config
 from filterd.settings import Endpoint
 
 
@@ -17,11 +19,13 @@ def command() -> None:
 def _announce(config: Config, endpoints: dict[str, Endpoint]) -> None:
     from filterd.server.worker import door
 
-    lines = [f"Config: {find_config() or 'the defaults'}", f"State: {config.state}"]
+    path = find_config()
+    option = f" --config {shlex.quote(str(path))}" if path and path not in USUAL_PLACES else ""
+    lines = [f"Config: {path or 'the defaults'}", f"State: {config.state}"]
     lines += [
         line for name, endpoint in endpoints.items() for line in door(name).describe(config, name, endpoint)
     ]
-    lines += ["Teach it with: filterd learn --spam PATH --ham PATH"]
+    lines += [f"Teach it with: filterd learn{option} --spam PATH --ham PATH"]
     click.echo(
         "\n".join([*lines, f"filterd is ready, with {config.workers} worker{'s' * (config.workers > 1)}."])
     )

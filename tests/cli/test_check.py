@@ -1,0 +1,28 @@
+import json
+
+from filterd.cli import check
+from filterd.mailboxes import Mail
+from tests.running import mail
+
+
+def test_what_can_be_read_is_checked_and_the_rest_is_named(install, tmp_path):
+    (tmp_path / "one").write_bytes(mail())
+    done = install().run("check", "--json", "absent", tmp_path / "one", "gone", check=False)
+    assert (done.returncode, json.loads(done.stdout)["verdict"]) == (1, "HAM")
+    assert [line.split(": ")[1] for line in done.stderr.splitlines()] == [
+        "cannot read absent",
+        "cannot read gone",
+    ]
+
+
+def test_a_batch_is_bounded_in_bytes_and_in_messages():
+    large, small = Mail("", bytes(5 << 20)), Mail("", b"")
+    assert [len(batch) for batch in check._batches([large] * 4 + [small] * 101)] == [2, 2, 100, 1]
+
+
+def test_an_envelope_may_have_brackets_but_no_false_address(install):
+    site = install()
+    done = site.run("check", "--json", "--to", "<a@example.org>", "-", stdin=mail())
+    assert list(json.loads(done.stdout)["recipients"]) == ["a@example.org"]
+    done = site.run("check", "--ip", "192.0.2", "-", check=False)
+    assert done.returncode == 2 and "'192.0.2'" in done.stderr
