@@ -49,7 +49,7 @@ def write_atomically(path: Path, data: bytes | memoryview) -> None:
 def stored_secret(folder: Path, name: str) -> str:
     """A random secret that is made on first use. Call it before forking, so that workers agree."""
     path = folder / name
-    if not path.exists():
+    if not path.exists() or not path.read_text().strip():  # an emptied file must not be an empty secret
         prepare_state(folder)
         write_atomically(path, f"{secrets.token_urlsafe(24)}\n".encode())
     return path.read_text().strip()
