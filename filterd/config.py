@@ -1,6 +1,7 @@
 """The config file: its keys, their defaults, and where it is found."""
 
 import os
+import re
 import socket
 from contextlib import suppress
 from ipaddress import ip_address
@@ -18,6 +19,10 @@ from filterd.yamlfile import Node, read_yaml
 
 USUAL_PLACES = (Path("/etc/filterd/config.yaml"), Path("config.yaml"))
 Threshold = Annotated[float, msgspec.Meta(ge=JUNK_LINE)]
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Actions(Settings):
@@ -78,11 +83,18 @@ class QuarantineSettings(Settings):
     max_size: Size = 5 << 30
 
 
+def _host_name(text: str) -> str:
+    """It goes into EHLO and headers as it is (RFC 6531, 3.7.1)."""
+    if not re.fullmatch(r"[\w.-]{1,255}", text, re.ASCII):
+        raise ValueError("write a host name in ASCII, such as mx.example.org")
+    return text
+
+
 class Config(Settings):
     state: Path = Path("var/state")
     database: str | None = None
-    workers: Annotated[Count, msgspec.Meta(le=256)] = msgspec.field(default_factory=lambda: cores())
-    hostname: str = msgspec.field(default_factory=socket.gethostname)
+    workers: Annotated[Count, msgspec.Meta(le=256)] = msgspec.field(default_factory=cores)
+    hostname: Annotated[str, _host_name] = msgspec.field(default_factory=socket.gethostname)
     log_format: Literal["text", "json"] = "text"
     observe: bool = False
     rules: tuple[Path, ...] = ()
@@ -113,10 +125,6 @@ class Config(Settings):
             "spamd": self.spamd.listen,
         }
         return {door: endpoint for door, endpoint in doors.items() if endpoint}
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def find_config(chosen: Path | str | None = None) -> Path | None:

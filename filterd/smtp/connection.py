@@ -22,8 +22,8 @@ from filterd.smtp.replies import LOCAL_FAULT, Reply
 from filterd.smtp.spool import Upload
 
 MAX_COMMAND = 4096  # RFC 5321's 512, and room for every extension's parameters
-_VERBS = ("HELO", "EHLO", "STARTTLS", "XFORWARD", "MAIL", "RCPT", "DATA", "RSET", "NOOP", "VRFY", "QUIT")
-_METHODS = {verb: f"smtp_{verb}" for verb in _VERBS}
+_VERBS = "HELO EHLO STARTTLS XFORWARD MAIL RCPT DATA RSET NOOP VRFY HELP QUIT"
+_METHODS = {verb: f"smtp_{verb}" for verb in _VERBS.split()}
 
 logging.getLogger("mail.log").setLevel(logging.ERROR)  # it would write a line for each stray command
 aiosmtpd.smtp.sanitized_log = lambda *_: None  # costly even with the log off

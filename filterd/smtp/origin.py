@@ -13,7 +13,7 @@ UNKNOWN = "[UNAVAILABLE]"
 MAX_VALUE = 255
 MAX_COMMAND = 510
 _ESCAPE = re.compile(rb"\+([0-9A-Fa-f]{2})")  # xtext: RFC 3461, 4
-_NEEDS_ESCAPE = re.compile(rb"[^!-*,-<>-~]")
+_NOT_IN_A_VALUE = re.compile(r'[^!-~]|[<>()\\";@]')  # XFORWARD_README, note 1
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9._:\[\]-]")
 
 Origin = Mapping[str, str]  # by attribute; an unknown one is empty or missing
@@ -46,8 +46,8 @@ def xforward_commands(origin: Origin, wanted: Collection[str]) -> list[bytes]:
     for name, value in origin.items():
         if name in wanted:
             text = f"IPV6:{value}" if name == "ADDR" and ":" in value else value
-            xtext = _NEEDS_ESCAPE.sub(lambda byte: b"+%02X" % ord(byte[0]), text.encode())
-            pair = b" %s=%s" % (name.encode(), xtext if 0 < len(xtext) <= MAX_VALUE else UNKNOWN.encode())
+            xtext = _NOT_IN_A_VALUE.sub("?", text).replace("+", "+2B").replace("=", "+3D")
+            pair = f" {name}={xtext if 0 < len(xtext) <= MAX_VALUE else UNKNOWN}".encode()
             if not commands or len(commands[-1]) + len(pair) > MAX_COMMAND:
                 commands.append(b"XFORWARD")
             commands[-1] += pair

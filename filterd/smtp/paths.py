@@ -4,9 +4,10 @@ import re
 from collections.abc import Container
 from typing import NamedTuple
 
-_ARGUMENT = re.compile(
-    r'(?i:(FROM|TO)) ?: *(?:<((?:"(?:[^"\\]|\\.)*"|[^<>"])*|[^<>]*)>|([^<> ]+))((?: +[^ ]+)*)'
-)
+# As lenient as Postfix, which hands a proxy filter its client's own words: "<Name <a@b>>", no brackets, tabs.
+_QUOTED = r'"(?:[^"\\]|\\.)*"'
+_BRACKETED = rf'<((?:{_QUOTED}|[^<>"])*(?:<[^<>]*>)?|[^<>]*)>'
+_ARGUMENT = re.compile(rf"(?i:(FROM|TO)) ?: *(?:{_BRACKETED}|((?:{_QUOTED})?[^<> ]+))((?: +[^ ]+)*)")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 # Wider than RFC 5321, 4.1.2, but with nothing that another parser could take for a route or a second address.
 _PLAIN_MAILBOX = re.compile(r'(?:[^ "(),:;<>@\[\]\\%!]+|"(?:[^"\\@%!]|\\[^@%!])*")@([^@]+)')
@@ -26,6 +27,7 @@ class MailPath(NamedTuple):
 
     @classmethod
     def parse(cls, keyword: str, argument: str) -> "MailPath | None":
+        argument = argument.replace("\t", " ")
         match = None if _CONTROL.search(argument) else _ARGUMENT.fullmatch(argument)
         if not match or match[1].upper() != keyword:
             return None
@@ -35,6 +37,7 @@ class MailPath(NamedTuple):
     def address(self) -> str:
         """As rules and history see it, without a source route (RFC 5321, 4.1.1.3)."""
         text = storable(self.written)
+        text = text[text.rfind("<") + 1 : -1] if text.endswith(">") else text
         return text.partition(":")[2] or text if text.startswith("@") else text
 
     @property

@@ -22,7 +22,7 @@ STOPPING = Reply(421, "4.3.2 Shutting down, try again later")
 _BUSY = Reply(421, "4.3.2 Too many connections, try again later")
 _IN_TRANSACTION = Reply(503, "5.5.1 A transaction is in progress")
 _NO_TRANSACTION = Reply(503, "5.5.1 Send MAIL first")
-_TRIAL_ONLY = Reply(451, "4.3.5 filterd has no next hop: set smtp.deliver in its config")
+_TRIAL_ONLY = Reply(451, "4.3.5 filterd has no next hop, only its trial Maildir: set smtp.deliver")
 
 
 class Session(Connection):
@@ -126,6 +126,9 @@ class Session(Connection):
     async def smtp_VRFY(self, argument: str | None) -> None:
         await self.answer(Reply(252, "2.0.0 Send some mail and see"))
 
+    async def smtp_HELP(self, argument: str | None) -> None:
+        await self.answer(Reply(214, "2.0.0 See RFC 5321"))
+
     async def smtp_QUIT(self, argument: str | None) -> None:
         self.hang_up(Reply(221, "2.0.0 Bye"))
 
@@ -148,10 +151,11 @@ class Session(Connection):
 
     async def smtp_MAIL(self, argument: str | None) -> None:
         if self.door.is_closing and not self.transaction:
-            return self.hang_up(STOPPING)
-        if self._behind_mail_server:
-            return self.hang_up(_TRIAL_ONLY._replace(code=421))
-        return await self.answer(self._mail(MailPath.parse("FROM", argument or "")), grouped=True)
+            self.hang_up(STOPPING)
+        elif self._behind_mail_server:
+            self._turn_away(_TRIAL_ONLY._replace(code=421))
+        else:
+            await self.answer(self._mail(MailPath.parse("FROM", argument or "")), grouped=True)
 
     def _mail(self, sender: MailPath | None) -> Reply:
         if "HELO" not in self._client:
@@ -162,7 +166,12 @@ class Session(Connection):
             return Reply(501, "5.1.7 Syntax: MAIL FROM:<address>")
         if sender.size > self.settings.max_size:
             return TOO_BIG
-        origin = self._forwarded or {**self._client, "PROTO": "ESMTP" if self._extended else "SMTP"}
+        origin = self._forwarded or {
+            **self._client,
+            "PROTO": "ESMTP" if self._extended else "SMTP",
+            # Without this, Postfix takes the mail for local and rewrites its headers.
+            "SOURCE": "LOCAL" if self.door.name == "submission" else "REMOTE",
+        }
         self.transaction = Transaction(self.door.service, self.door.name, self.door.hop, sender, origin)
         return OK
 
@@ -193,13 +202,16 @@ class Session(Connection):
         try:
             with closing(Upload(self.door.spool)) as upload:
                 await self.read_message(upload)
-                reply = await transaction.finish(upload, self._protocol(), self.is_open)
+                reply = await transaction.finish(upload, self._protocol(transaction.sender), self.is_open)
         finally:
             self._reset()
         return await self.answer(reply)
 
-    def _protocol(self) -> str | None:
-        """For the Received line (RFC 3848), which a mail server in front of us has added already."""
+    def _protocol(self, sender: MailPath) -> str | None:
+        """For the Received line (RFC 3848; 6531, 4.3), unless a mail server in front of us has added one."""
         if not self.door.is_public and self.settings.mode != "mx":
             return None
-        return "ESMTPS" if self.is_secure else "ESMTP" if self._extended else "SMTP"
+        if not self._extended and not self.is_secure:
+            return "SMTP"
+        name = "UTF8SMTP" if "SMTPUTF8" in map(str.upper, sender.parameters) else "ESMTP"
+        return f"{name}S" if self.is_secure else name

@@ -1,6 +1,7 @@
 """The `smtp` section of the config."""
 
 import re
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from filterd.settings import LOOPBACK, Count, Duration, Endpoint, Network, Settings, Size
 from filterd.smtp.paths import domain_key
 
+TRIAL_MAILDIR = "var/mail"
 _USUAL_PORTS = {"smtp": 25, "lmtp": 24}
 
 
@@ -17,14 +19,14 @@ class Destination(NamedTuple):
 
     protocol: str
     endpoint: Endpoint
-    chosen: bool = True  # false of the default, which is only for trying filterd out
+    chosen: bool = True  # false of the trial Maildir, even when a copied config names it
 
     @classmethod
     def parse(cls, text: str) -> "Destination":
         protocol, _, place = text.partition(":")
         protocol, place = protocol.lower(), place.removeprefix("//")
         if protocol == "maildir" and place:
-            return cls(protocol, Endpoint(path=place))
+            return cls(protocol, Endpoint(path=place), Path(place) != Path(TRIAL_MAILDIR))
         if protocol not in _USUAL_PORTS or not place:
             raise ValueError("write smtp://HOST:PORT, lmtp://HOST:PORT, lmtp://unix:PATH or maildir:FOLDER")
         if not place.startswith(("unix:", "/")) and not re.search(r"(^|:)\d+$", place := place.rstrip("/")):
@@ -43,18 +45,22 @@ def _domain(text: str) -> str:
     return key
 
 
+def _peers(text: str) -> Network:
+    if not (network := ip_network(text)).prefixlen:
+        raise ValueError("anyone could relay: list your own servers, or use mode mx, which anyone may reach")
+    return network
+
+
 class SmtpSettings(Settings):
     listen: Endpoint | None = Endpoint("127.0.0.1", 10025)
     submission: Endpoint | None = None
     mode: Literal["proxy", "filter", "mx"] = "proxy"
-    peers: tuple[Network, ...] = LOOPBACK
+    peers: tuple[Annotated[IPv4Network | IPv6Network, _peers], ...] = LOOPBACK
     domains: frozenset[Annotated[str, _domain]] = frozenset()
     proxy_protocol: bool = False
     tls_certificate: Path | None = None
     tls_key: Path | None = None  # unless the certificate's file holds it
-    deliver: Annotated[Destination, Destination.parse] = Destination(
-        "maildir", Endpoint(path="var/mail"), chosen=False
-    )
+    deliver: Annotated[Destination, Destination.parse] = Destination.parse(f"maildir:{TRIAL_MAILDIR}")
     deliver_tls: Literal["offered", "verify", "off"] = "offered"
     deliver_ca: Path | None = None
     deliver_timeout: Duration = 60.0  # inside the 100 seconds of Postfix's smtpd_proxy_timeout
@@ -72,7 +78,7 @@ class SmtpSettings(Settings):
         listeners = list(filter(None, (self.listen, self.submission)))
         if not self.deliver.chosen and (self.proxy_protocol or not all(at.is_local for at in listeners)):
             raise ValueError(
-                "set 'deliver' to the next hop: the default Maildir takes mail from loopback only"
+                f"set 'deliver' to the next hop: the Maildir {TRIAL_MAILDIR} takes mail from loopback only"
             )
         if self.deliver.endpoint in listeners:
             raise ValueError(f"'deliver' is {self.deliver}, where filterd itself listens, so mail would loop")

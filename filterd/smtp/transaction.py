@@ -43,6 +43,7 @@ class Transaction:
     def __init__(
         self, service: Service, door: str, hop: Relay | Maildir, sender: MailPath, origin: Origin
     ) -> None:
+        self.sender = sender
         self.recipients: list[MailPath] = []
         self.deferred = False  # whether some recipient was told to try again
         self._service, self._door, self._config = service, door, service.config

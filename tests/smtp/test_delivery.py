@@ -201,10 +201,12 @@ def test_a_maildir_has_spam_in_junk_and_defers_when_it_cannot_be_written(proxy):
     assert (client.send()[:3], list((folder / "tmp").iterdir())) == ("451", [])
 
 
-def test_the_default_maildir_takes_nothing_from_a_mail_server(proxy):
-    client = proxy(deliver=None).connect()
+@pytest.mark.parametrize("deliver", [None, "maildir:var/mail"])
+def test_the_trial_maildir_takes_nothing_from_a_mail_server(proxy, capfd, deliver):
+    client = proxy(deliver=deliver).connect()
     assert client.ask("XFORWARD ADDR=192.0.2.1").startswith("451 4.3.5 filterd has no next hop")
     assert client.ask("MAIL FROM:<a@b>")[:3] == "421"
+    assert "set smtp.deliver" in capfd.readouterr().err
     assert proxy(deliver="maildir:mail").connect().ask("XFORWARD ADDR=192.0.2.1")[:3] == "250"
 
 

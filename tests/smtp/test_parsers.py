@@ -73,7 +73,28 @@ def test_a_path_is_refused_or_relayed_as_one_line(text):
         path.address.encode()
 
 
-@given(st.dictionaries(st.sampled_from(["NAME", "HELO", "IDENT"]), st.text(max_size=20), min_size=1))
+@pytest.mark.parametrize(
+    ("argument", "address", "command"),
+    [
+        ("<Name <a@b>> SIZE=1", "a@b", "<Name <a@b>> SIZE=1"),
+        ("<<a@b>>", "a@b", "<<a@b>>"),
+        ('"a b"@c SIZE=1', '"a b"@c', '<"a b"@c> SIZE=1'),
+        ("\t<a@b>\tSIZE=1", "a@b", "<a@b> SIZE=1"),
+    ],
+)
+def test_a_path_that_postfix_takes_is_taken(argument, address, command):
+    path = MailPath.parse("FROM", f"FROM:{argument}")
+    assert (path.address, path.command("FROM", {"SIZE"})) == (address, f"FROM:{command}\r\n".encode())
+
+
+def test_xforward_values_hold_nothing_that_is_special_in_a_header():
+    assert xforward_commands({"HELO": "a b\r<é>+"}, ATTRIBUTES) == [b"XFORWARD HELO=a?b????+2B\r\n"]
+
+
+VALUES = st.text("aZ09.+=[]:-", max_size=85)
+
+
+@given(st.dictionaries(st.sampled_from(["NAME", "HELO", "IDENT"]), VALUES, min_size=1))
 def test_xforward_values_survive_the_trip(origin):
     commands = xforward_commands(origin, ATTRIBUTES)
     assert all(len(command) <= 512 and command[:-2].decode("ascii").isprintable() for command in commands)

@@ -86,6 +86,16 @@ def test_the_mx_recipe(install, sink):
     assert (client.send("a@example.org")[:3], client.send("a@example.net")[:3]) == ("250", "550")
 
 
+def test_a_postfix_behind_the_mx_does_not_take_strangers_for_local(program, proxy, sink):
+    program("postfix", root=True)
+    main = "smtpd_authorized_xforward_hosts = 127.0.0.1\nlocal_header_rewrite_clients = permit_mynetworks"
+    raw = b"To: undisclosed\r\n\r\nHello\r\n"
+    with Postfix(sink.port, main=main) as postfix:
+        running = proxy(mode="mx", domains=["example.org"], deliver=f"smtp://127.0.0.1:{postfix.port}")
+        assert running.connect().send(raw=raw)[:3] == "250"
+        assert sink.wait(1)[0].data.endswith(raw)
+
+
 def test_the_manual_quotes_the_recipes_and_names_every_setting():
     manual = MANUAL.read_text()
     files = [
@@ -100,6 +110,7 @@ def test_the_command_printed_at_the_start_delivers(program, install):
     site = install(plugins=NO_PLUGINS).start()
     subprocess.run(re.search("Try it with: (printf .*)", site.log)[1], shell=True, check=True)
     assert len(list(site.folder.glob("var/mail/new/*"))) == 1
+    assert f"filterd learn --config {site.config_file} --spam" in site.log
 
 
 def test_a_whole_corpus_passes_unchanged(corpus, install, sink):

@@ -70,7 +70,7 @@ def test_commands_out_of_order_or_malformed_are_refused(proxy):
         ("NOOP " + "x" * 99999, 500),
         ("MAIL FROM:<a\r@b>", 501), ("mail from: a@b AUTH=<> MT-PRIORITY=3", 250), ("MAIL FROM:<a@b>", 503),
         ("XFORWARD NAME=a", 503), ("RCPT TO:<>", 501), ("DATA", 554), ("VRFY a", 252), ("RSET", 250),
-        ("XFORWARD ADDR=nonsense", 501), ("XFORWARD", 501), ("QUIT", 221),
+        ("XFORWARD ADDR=nonsense", 501), ("XFORWARD", 501), ("HELP", 214), ("QUIT", 221),
     ]  # fmt: skip
     assert [(command, int(client.ask(command)[:3])) for command, _ in dialogue] == dialogue
     assert client.reply() == ""
@@ -109,10 +109,11 @@ def test_a_client_that_vanishes_in_the_message_sends_nothing(proxy, sink):
 def test_xforward_names_the_client_for_one_message_and_is_passed_on(proxy, sink):
     client = (running := proxy()).connect()
     assert client.ask("XFORWARD ADDR=IPv6:2001:DB8::1 NAME=[unavailable]")[:3] == "250"
-    assert client.ask("XFORWARD IDENT=Q+201")[:3] == client.send()[:3] == client.send()[:3] == "250"
+    assert client.ask("XFORWARD IDENT=Q+2B1")[:3] == client.send()[:3] == client.send()[:3] == "250"
     seen = [(each.client_ip, each.client_name, each.helo, each.queue_id) for each in running.plugin.envelopes]
-    assert seen == [("2001:db8::1", None, None, "Q 1"), ("127.0.0.1", None, "client.example.net", None)]
-    assert sink.messages[0].commands[0] == "XFORWARD ADDR=IPV6:2001:db8::1 NAME=[UNAVAILABLE] IDENT=Q+201"
+    assert seen == [("2001:db8::1", None, None, "Q+1"), ("127.0.0.1", None, "client.example.net", None)]
+    assert sink.messages[0].commands[0] == "XFORWARD ADDR=IPV6:2001:db8::1 NAME=[UNAVAILABLE] IDENT=Q+2B1"
+    assert sink.messages[1].commands[0].endswith(" SOURCE=REMOTE")
 
 
 @pytest.mark.parametrize(("mode", "code"), [("proxy", "554"), ("filter", "421")])
@@ -129,7 +130,7 @@ def test_a_front_mx_is_no_open_relay(proxy, sink):
     refused = """a@other.example a%other.example@example.org other.example!a@example.org a@b@example.org a
         "a@other.example"@example.org "a\\%b"@example.org @example.org:a@other.example @b:a@example.org
         a@notexample.org a@example.org.other.example a@sub.example.org a@example.com a@[127.0.0.1]
-        a,b@example.org a@other.example(.example.com a(b)@example.org"""
+        a@other.example<a@example.org> a,b@example.org a@other.example(.example.com a(b)@example.org"""
     assert {client.send(to) for to in refused.split()} == {"550 5.7.1 Relay access denied"}
     taken = [
         "a@EXAMPLE.org.",
@@ -141,7 +142,9 @@ def test_a_front_mx_is_no_open_relay(proxy, sink):
     assert client.send(*taken)[:3] == "250"
     added = without_our_headers(sink.messages[0].data).removesuffix(LUNCH)
     assert added.startswith(b"Received: from client.example.net (unknown [127.0.0.1])\r\n by ")
-    assert added.count(b"\r\n") == 3
+    assert added.count(b"\r\n") == 3 and b" with ESMTP id " in added
+    assert client.send(sender="<é@b> smtputf8")[:3] == "250"
+    assert b" with UTF8SMTP id " in sink.messages[1].data
 
 
 V2 = b"\r\n\r\n\0\r\nQUIT\n\x21\x11\0\x0c" + struct.pack("!4B4BHH", 192, 0, 2, 7, 127, 0, 0, 1, 4000, 25)
@@ -281,6 +284,9 @@ def test_large_messages_take_turns_in_memory(proxy, sink, monkeypatch):
         ({"domains": ["*"]}, "write a domain"),
         ({"deliver": "example.org:25"}, "write smtp://HOST:PORT"),
         ({"deliver": None, "listen": "0.0.0.0:10025"}, "loopback only"),
+        ({"deliver": "maildir:./var/mail/", "listen": "0.0.0.0:10025"}, "loopback only"),
+        ({"peers": ["127.0.0.1", "0.0.0.0/0"]}, "anyone could relay"),
+        ({"config": {"hostname": "my host"}}, "write a host name"),
         ({"listen": "127.0.0.1:10025", "deliver": "smtp://127.0.0.1:10025"}, "mail would loop"),
         ({"tls_certificate": "missing.pem"}, "missing.pem: No such file"),
         ({"tls_certificate": "config.yaml"}, "not a PEM certificate"),
