@@ -45,7 +45,7 @@ def learning_curve(rows: Sequence[Row]) -> str:
     ends = np.unique(np.linspace(1, len(rows), _POINTS).astype(int))
 
     def so_far(errors: NDArray[np.bool], among: NDArray[np.bool]) -> NDArray[np.float64]:
-        return np.asarray(100 * errors.cumsum() / among.cumsum().clip(1))[ends - 1]
+        return np.asarray((100 * errors.cumsum() / among.cumsum().clip(1))[ends - 1])
 
     curves = {
         "1-ROCA": np.array([area_above_roc(scores[:end], spam[:end]) for end in ends], float),

@@ -16,12 +16,14 @@ from filterd.learning.original import original_head, original_subject
 from filterd.message import Message
 from filterd.verdict import Reason
 
-REVISION = 5  # of the features, the combiner and the trainer: a change rebuilds every model
+REVISION = 6  # of the features, the combiner and the trainer: a change rebuilds every model
 SIZE = 1 << 20
 Slots = NDArray[np.intp]
 
 # The slots lie in four quarters, so that one sort puts every kind of feature in a slice of its own.
-_HEAD_GRAMS, _HEAD_WORDS, _TEXT_WORDS, _TEXT_GRAMS = _QUARTERS = np.arange(0, SIZE, SIZE // 4, np.uint32)
+_HEAD_GRAMS, _HEAD_WORDS, _TEXT_WORDS, _TEXT_GRAMS = _QUARTERS = np.arange(
+    0, SIZE, SIZE // 4, dtype=np.uint32
+)
 _SHIFT = np.uint32(32 - (SIZE // 4 - 1).bit_length())
 _HEAD_BYTES, _TEXT_BYTES, _GRAM_BYTES, _URL_BYTES = 3500, 6000, 1200, 500
 _TRAIT_COPIES = np.arange(3, 11, 2, dtype=np.uint32)[:, None]  # so that n-grams do not drown the few traits

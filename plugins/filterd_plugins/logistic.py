@@ -51,7 +51,8 @@ def _look_up(model: Arrays, view: int, slots: features.Slots) -> tuple[Floats, F
     ham, spam = model["counted"][view].tolist()
     balance = math.sqrt((ham + 1) / (spam + 1))
     ratios = (rows[:, IN_SPAM] * balance + 1) / (rows[:, IN_HAM] / balance + 1)
-    values: Floats = np.minimum(np.abs(np.log(ratios)), 4) + 0.4
+    values: Floats = np.minimum(np.abs(np.log(ratios)), 4)
+    values += 0.4
     values /= math.sqrt(values.dot(values))
     return rows, values, float(values.dot(rows[:, WEIGHT]))
 

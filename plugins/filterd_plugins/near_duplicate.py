@@ -147,7 +147,7 @@ def _choose(near: Sequence[Neighbour], user: int, agreeing: int) -> tuple[Neighb
 
 
 def _is_routine(model: Arrays, own: Fingerprint, sender: int, reported: int) -> bool:
-    """Whether known ham is nearer than the report, or the same sender's is about as near, as from a template."""
+    """Whether known ham is nearer than the report, or the same sender's is about as near."""
     distances = _distances(model["ham_fingerprints"], model["written"][1], own)
     alike = (distances <= reported + ABOUT).nonzero()[0]
     return bool((distances[alike] < reported).any() or sender in model["ham_senders"][alike])

@@ -29,7 +29,7 @@ def slots(raw, tokens=()):
         "X-DSPAM-Result: Spam",
         "X-MS-Exchange-Organization-SCL: 9",
         "Authentication-Results: mail.example.org; spf=fail",
-        "Return-Path: <sender@example.net>\r\nDelivered-To: reader@example.org\r\nX-Original-To: a@example.org",
+        "Return-Path: <a@example.net>\r\nDelivered-To: b@example.org\r\nX-Original-To: c@example.org",
         "Status: RO\r\nX-UID: 7\r\nX-Keywords: Junk\r\nContent-Length: 60\r\nLines: 2",
         "Received: from localhost (localhost [127.0.0.1])\r\n\tby mail.example.org (Postfix) with ESMTP id 1",
         "Received: from mail.example.org ([192.0.2.1])\r\n\tby store.example.org\r\n\twith LMTP id 2",

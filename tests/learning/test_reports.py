@@ -128,3 +128,15 @@ def test_only_confident_verdicts_become_automatic_labels(site, tmp_path):
         assert (label.spam, label.source, label.user, label.created) == (spam, Source.CONFIDENT, None, 7.0)
         assert label.weight < 1
         assert confident_label(Site(tmp_path).verdict(invent(spam, 1000)), 7.0) is None
+
+
+def test_unreported_mail_teaches_only_where_people_report(site):
+    def score_after(numbers):
+        for number in numbers:
+            site.teach(invent(True, number), False, source=Source.CONFIDENT)
+        return site.check(invent(True, 999)).score
+
+    assert score_after([]) == score_after(range(1000, 1010))
+    site.teach(invent(True, 1010), True, READER)
+    before, paid_for = score_after([]), score_after(range(1011, 1014))
+    assert before > paid_for == score_after(range(1014, 1030))
