@@ -1,5 +1,6 @@
 """Gives a YAML tree the types that a class declares, and reports each fault with its line."""
 
+import os
 import re
 from collections.abc import Callable, Iterable
 from enum import Enum
@@ -87,7 +88,7 @@ def parse_size(text: str) -> int:
 def parse_duration(text: str) -> float:
     scales = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
     units = {name: scale for unit, scale in scales.items() for name in (unit[0], unit, unit + "s")}
-    return _quantity(text, {"": 1, "min": 60, **units}, "30s, 5m, 12h or 14d")
+    return _quantity(text, {"": 1, "ms": 0.001, "min": 60, **units}, "30s, 5m, 12h or 14d")
 
 
 # A function in an annotation reads the value from its text.
@@ -186,7 +187,7 @@ def _scalar(text: str, kind: Any, folder: Path) -> Any:
     if origin is Annotated and callable(arguments[1]):
         return arguments[1](text)
     if kind is Path:
-        return folder / Path(text).expanduser()
+        return folder / os.path.expanduser(text)  # noqa: PTH111  (Path raises for an unknown user)
     if kind is Endpoint:
         return Endpoint.parse(text, folder)
     if kind is bool:

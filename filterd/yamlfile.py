@@ -15,9 +15,9 @@ from filterd.errors import FilterdError
 
 MAX_BYTES = 16 << 20
 MAX_DEPTH = 64
-MAX_VALUES = 2_000_000  # with aliases expanded
+MAX_REPEATED = 20_000  # values that aliases add to those which the file could hold
 _NULLS = {"", "~", "null", "Null", "NULL"}
-_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x85\u2028\u2029]")  # what "\\b" or "\\P" turns into
 _USE_SINGLE_QUOTES = "a backslash in double quotes starts an escape: use single quotes"
 _HINTS = {
     "escape": _USE_SINGLE_QUOTES,
@@ -54,6 +54,7 @@ class Node(NamedTuple):
     file: str = "<settings>"
     line: int = 1
     size: int = 1
+    bare: bool = False  # text that was written without quotes
 
     def error(self, cause: str) -> FileError:
         return FileError([Fault(self.file, self.line, cause)])
@@ -78,20 +79,22 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     return f"choose from: {', '.join(choices)}" if choices else "none is known here"
 
 
-def read_yaml(path: Path) -> Node:
+def read_yaml(path: Path, faults: list[Fault] | None = None) -> Node:
+    """Given `faults`, those that leave the rest readable are added to it, and not raised."""
     try:
         with path.open("rb") as file:
             source = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise FilterdError(f"cannot read {path}: {error.strerror}") from None
-    return parse_yaml(source, str(path))
+    return parse_yaml(source, str(path), faults)
 
 
-def parse_yaml(source: bytes, file: str) -> Node:
+def parse_yaml(source: bytes, file: str, faults: list[Fault] | None = None) -> Node:
     if len(source) > MAX_BYTES:
         raise Node(None, file).error(f"the file is larger than {MAX_BYTES >> 20} MB")
+    builder = _Builder(source, file, [] if faults is None else faults)
     try:
-        return _Builder(yaml.parse(source, yaml.CSafeLoader), file).document()
+        tree = builder.document()
     except yaml.reader.ReaderError as error:
         line = source.count(b"\n", 0, error.position) + 1
         raise Node(None, file, line).error(f"{error.reason}: save the file as UTF-8 text") from None
@@ -100,21 +103,22 @@ def parse_yaml(source: bytes, file: str) -> Node:
         mark = (unclosed and error.context_mark) or error.problem_mark
         hint = next((f"; {hint}" for sign, hint in _HINTS.items() if sign in str(error.problem)), "")
         raise Node(None, file, mark.line + 1 if mark else 1).error(f"{error.problem}{hint}") from None
+    if faults is None and builder.faults:
+        raise FileError(builder.faults)
+    return tree
 
 
 class _Builder:
-    def __init__(self, events: Iterator[Any], file: str) -> None:
-        self.events, self.file = events, file
+    def __init__(self, source: bytes, file: str, faults: list[Fault]) -> None:
+        self.events: Iterator[Any] = yaml.parse(source, yaml.CSafeLoader)
+        self.file, self.faults, self.max_values = file, faults, len(source) + MAX_REPEATED
         self.anchors: dict[str, Node] = {}
-        self.faults: list[Fault] = []
 
     def document(self) -> Node:
         starts = (event for event in self.events if isinstance(event, yaml.DocumentStartEvent))
         nodes = [node for _ in starts if (node := self.node(next(self.events), 0)).value is not None]
         if len(nodes) > 1:
             self.fault(nodes[1], "a second YAML document starts here: remove the '---' above")
-        if self.faults:
-            raise FileError(self.faults)
         return nodes[0] if nodes else Node(None, self.file)
 
     def fault(self, node: Node, cause: str) -> None:
@@ -134,7 +138,7 @@ class _Builder:
             if _CONTROL.search(event.value):
                 self.fault(node, _USE_SINGLE_QUOTES)
             if event.style or event.value not in _NULLS:
-                node = node._replace(value=event.value)
+                node = node._replace(value=event.value, bare=not event.style)
         else:
             node = self.collection(node, isinstance(event, yaml.MappingStartEvent), depth + 1)
         if event.anchor:
@@ -148,8 +152,8 @@ class _Builder:
         while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
             items.append(self.node(event, depth))
         size = 1 + sum(item.size for item in items)
-        if size > MAX_VALUES:
-            raise node.error(f"more than {MAX_VALUES:,} values, with aliases expanded")
+        if size > self.max_values:
+            raise node.error(f"aliases repeat more than {MAX_REPEATED:,} values: use fewer")
         return node._replace(value=self.mapping(items) if is_mapping else items, size=size)
 
     def mapping(self, items: list[Node]) -> dict[str, Node]:

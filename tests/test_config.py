@@ -45,6 +45,7 @@ def test_a_file_as_users_save_it_reads_the_same(load, saved):
         ("smtp:\n\tlisten: 25", 2, "not tabs"),
         ("smtp: {listen: 'localhost:99999'}", 1, "host:port"),
         ('\nhostname: "a\\b"', 2, "single quotes"),
+        ('hostname: "\\P{L}"', 1, "single quotes"),
         ("actions: {reject: 2}", 1, ">= 5"),
         ("log_format: jsn", 1, "did you mean 'json'?"),
         ("history: {max_size: 5 parsecs}", 1, "such as 500 KB"),
@@ -53,7 +54,7 @@ def test_a_file_as_users_save_it_reads_the_same(load, saved):
         (b"\nhostname: caf\xe9\n", 2, "UTF-8"),
         (
             "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)),
-            20,
+            14,
             "aliases",
         ),
     ],
@@ -69,6 +70,14 @@ def test_all_faults_are_reported_at_once(load):
     with pytest.raises(FileError) as caught:
         load("workrs: 2\nhttp:\n  tokn: x\n")
     assert [fault.line for fault in caught.value.faults] == [1, 3]
+
+
+def test_a_tilde_that_names_no_user_is_a_plain_path(load, tmp_path):
+    assert load("state: ~no-such-user/x").state == tmp_path / "~no-such-user/x"
+
+
+def test_a_duration_may_be_in_milliseconds(load):
+    assert load("plugin_deadline: 200ms").plugin_deadline == 0.2
 
 
 def test_a_named_file_must_exist(tmp_path):

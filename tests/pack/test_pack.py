@@ -3,7 +3,7 @@ import pytest
 from filterd.config import config_from
 from filterd.yamlfile import Node
 from filterd_plugins.rules import setup
-from filterd_plugins.rules.loader import run_examples
+from filterd_plugins.rules.ruleset import run_examples
 from tests.bench.first_day import measure, untrained
 from tests.pack.honest_mail import HONEST, link, mail
 

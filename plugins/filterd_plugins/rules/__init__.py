@@ -1,6 +1,6 @@
 """The rule engine: votes by the bundled pack and the user's YAML rules, and follows edits to them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +8,7 @@ from filterd import Config, Facts, FilterdError, Manifest, Message, Vote, hook
 from filterd_plugins.rules.files import Sources
 from filterd_plugins.rules.loader import load
 from filterd_plugins.rules.ruleset import RuleSet
+from filterd_plugins.rules.units import Unit
 
 if TYPE_CHECKING:
     import click
@@ -25,6 +26,7 @@ manifest = Manifest(weighed=True, commands=_commands)
 @dataclass
 class State:
     rules: RuleSet
+    units: Sequence[Unit]
     sources: Sources  # as the last attempt to load saw them
     trouble: str = ""  # why that attempt failed
 
@@ -36,7 +38,8 @@ class State:
 @hook
 def setup(config: Config, known_facts: Mapping[str, str]) -> State:
     sources = Sources(config.rules)
-    return State(load(sources, known_facts, config.state), sources)
+    rules, units = load(sources, known_facts, config.state)
+    return State(RuleSet(rules), units, sources)
 
 
 @hook
@@ -44,12 +47,12 @@ def refresh(state: State, config: Config, known_facts: Mapping[str, str]) -> Sta
     if state.sources.changed():
         state.sources = Sources(config.rules)
         try:
-            rules = load(state.sources, known_facts, config.state)
+            rules, units = load(state.sources, known_facts, config.state, state.units)
         except FilterdError as error:
             state.trouble = str(error)
         else:
             # A file that has changed again may have been read half written.
-            return None if state.sources.changed() else State(rules, state.sources)
+            return None if state.sources.changed() else State(RuleSet(rules), units, state.sources)
     if state.trouble:
         raise FilterdError(state.trouble)
     return None

@@ -2,10 +2,11 @@
 
 import fcntl
 import hashlib
+import inspect
 import os
 import platform
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,7 +14,7 @@ from typing import Any, TypeVar
 import hyperscan
 import msgspec
 
-from filterd import open_private, write_atomically
+from filterd import open_private, parse_yaml, write_atomically
 
 T = TypeVar("T")
 MAX_BYTES = 128 << 20
@@ -39,10 +40,13 @@ def _prune(folder: Path) -> None:
 
 
 class Cache:
-    def __init__(self, state: Path) -> None:
+    def __init__(self, state: Path, *, common: bool = False) -> None:
+        """What is `common` to every state, as the bundled pack is, is kept in the user's home if possible."""
         personal = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "filterd")  # noqa: PTH111
-        self._folders = [state / "rule-cache", personal] if _is_own(state) else [personal]
+        own = [state / "rule-cache"] if _is_own(state) else []
+        self._folders = [personal, *own] if common else [*own, personal]
         code = [Path(__file__).with_name(name).read_bytes() for name in _MAKERS]
+        code.append(Path(inspect.getfile(parse_yaml)).read_bytes())
         versions = [platform.python_version(), platform.machine()]  # Hyperscan checks its own
         self._maker = hashlib.sha256(msgspec.msgpack.encode([code, versions])).digest()
 
@@ -51,20 +55,32 @@ class Cache:
         name = hashlib.sha256(self._maker + msgspec.msgpack.encode(key)).hexdigest()[:32]
         if (found := self._read(name, kind, use)) is not None:
             return found
-        folder = self._folders[0]
-        with ExitStack() as stack:
-            with suppress(OSError):
-                folder.mkdir(0o700, parents=True, exist_ok=True)
-                lock = open_private(folder / ".lock")
-                stack.callback(os.close, lock)
-                fcntl.flock(lock, fcntl.LOCK_EX)
+        with self._claimed(name) as folder:
             if (found := self._read(name, kind, use)) is not None:
                 return found
             value = compute()
-            with suppress(OSError):
-                write_atomically(folder / f"{name}.rules", msgspec.msgpack.encode(value))
-                _prune(folder)
+            if folder:
+                with suppress(OSError):
+                    write_atomically(folder / f"{name}.rules", msgspec.msgpack.encode(value))
+                    _prune(folder)
         return use(value)
+
+    @contextmanager
+    def _claimed(self, name: str) -> Iterator[Path | None]:
+        """The first folder that can be written. Each name locks its own byte, and so delays no other."""
+        with ExitStack() as stack:
+            for folder in self._folders:
+                with suppress(OSError):
+                    folder.mkdir(0o700, parents=True, exist_ok=True)
+                    if _is_own(folder):
+                        lock = open_private(folder / ".lock")
+                        stack.callback(os.close, lock)
+                        fcntl.lockf(lock, fcntl.LOCK_EX, 1, int(name[:7], 16))
+                        break
+            else:
+                yield None
+                return
+            yield folder
 
     def _read(self, name: str, kind: Any, use: Callable[[Any], T]) -> T | None:
         for file in (folder / f"{name}.rules" for folder in self._folders):

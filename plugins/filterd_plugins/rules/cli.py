@@ -12,8 +12,8 @@ import yaml
 from filterd import FileError, load_config, printable
 from filterd_plugins.rules.backtest import backtest, samples
 from filterd_plugins.rules.drafts import Draft
-from filterd_plugins.rules.loader import load_rules, run_examples
-from filterd_plugins.rules.ruleset import Rule
+from filterd_plugins.rules.loader import load_rules
+from filterd_plugins.rules.ruleset import Rule, run_examples
 from filterd_plugins.rules.schema import schema
 from filterd_plugins.rules.spamassassin.importer import Importer
 

@@ -5,6 +5,7 @@ A condition gives the mask of the items on which it holds; for the message as a 
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import reduce
+from itertools import islice
 from operator import or_
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from filterd_plugins.rules.indexes import Index
 
 ALWAYS = -1
+MAX_PIECES = 4  # of evidence for one rule
 
 
 class Reading:
@@ -25,6 +27,7 @@ class Reading:
         self.found: dict[Index, dict[Condition, int]] = {}
         self.excerpts: dict[tuple[Condition, str], Callable[[], str]] = {}  # of a value that passed
         self.settled: dict[Condition, int] = {}
+        self.shown: dict[Condition, list[str]] = {}
         self._values: dict[str, Values] = {}
         self._folded: dict[str, str] = {}
         self._forms: dict[tuple[str, Callable[[str], str]], tuple[Values, int]] = {}
@@ -70,10 +73,15 @@ class Indexed(Condition):
 
     def __init__(self, index: "Index") -> None:
         self.index, self.triggers = index, (self,)
+        self.alone = False  # true spares a call of `Some`, for the commonest kind of condition
 
     def holds(self, reading: Reading) -> int:
         found = reading.found.get(self.index)
-        return (self.index.search(reading) if found is None else found).get(self, 0)
+        if found is None:
+            found = self.index.search(reading)
+        if self not in found:
+            return 0
+        return ALWAYS if self.alone else found[self]
 
     def evidence(self, reading: Reading, items: int) -> Iterator[str]:
         for value, mask in reading.values(self.index.field).items():
@@ -187,4 +195,6 @@ class Shared(Condition):
         return mask
 
     def evidence(self, reading: Reading, items: int) -> Iterator[str]:
-        return self.part.evidence(reading, ALWAYS)
+        if self not in reading.shown:  # or a chain of rules that each name the next often would take ages
+            reading.shown[self] = list(islice(self.part.evidence(reading, ALWAYS), MAX_PIECES))
+        return iter(reading.shown[self])

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from filterd import Config, FileError, FilterdError, Node, read_yaml
+from filterd_plugins.rules.entries import key_of
 from filterd_plugins.rules.files import rule_files
-from filterd_plugins.rules.loader import key_of, load_rules
+from filterd_plugins.rules.loader import load_rules
 from filterd_plugins.rules.ruleset import Rule
 
 
 def _names(file: Path) -> set[str]:
     try:
-        entries = [entry for entry in read_yaml(file).value or () if isinstance(entry, Node)]
+        entries = [entry for entry in read_yaml(file, []).value or () if isinstance(entry, Node)]
     except FilterdError:
         return set()  # loading will report it
     return {

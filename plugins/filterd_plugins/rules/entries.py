@@ -88,6 +88,11 @@ KINDS: dict[str, type[Entry]] = {
 }
 
 
+def key_of(node: Node, name: str) -> Node | None:
+    pairs = node.value.items() if isinstance(node.value, dict) else ()
+    return next((value for key, value in pairs if key.lower() == name), None)
+
+
 def read_entry(node: Node) -> Entry:
     if not isinstance(node.value, dict) or not node.value:
         raise node.error(

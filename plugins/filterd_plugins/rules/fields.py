@@ -29,6 +29,11 @@ class Field(NamedTuple):
         return group if group in GROUPS and not self.name.endswith((".count", ".first")) else None
 
     @property
+    def needs(self) -> Read | None:
+        """Reads something that most mail lacks, and without which this field has no value."""
+        return None if ".count" in self.name else _OFTEN_ABSENT.get(self.name.partition(".")[0])
+
+    @property
     def is_header(self) -> bool:
         return self.name.startswith(("header.", "raw_header."))
 
@@ -43,6 +48,8 @@ class Field(NamedTuple):
         for item in self.read(message, facts):
             if type(item) is str and item.isascii():
                 values[item] = values.get(item, 0) | bit
+            elif type(item) is int:
+                values[str(item)] = values.get(str(item), 0) | bit
             elif item is not None:
                 for text in _texts(item):
                     values[text] = values.get(text, 0) | bit
@@ -53,7 +60,7 @@ class Field(NamedTuple):
 def _texts(item: Any) -> Iterable[str]:
     if isinstance(item, bool):
         return ("true", "yes") if item else ("false", "no")
-    if isinstance(item, list | tuple):
+    if isinstance(item, (list, tuple)):
         return [text for part in item for text in _texts(part)]
     if isinstance(item, float) and item.is_integer():
         item = int(item)
@@ -125,12 +132,18 @@ FIELDS: dict[str, Read] = {
     **_with_parts("url", attrgetter("urls"), _URL),
     **_with_parts("attachment", attrgetter("attachments"), _ATTACHMENT),
 }
+_OFTEN_ABSENT: dict[str, Read] = {
+    "url": lambda message, _: message.urls,
+    "attachment": lambda message, _: message.attachments,
+    "reply_to": lambda message, _: message.reply_to,
+    "fact": lambda _, facts: facts,
+}
 _FIELD_NAME = re.compile(r"[!-9;-~]+")  # RFC 5322, 2.2
 
 
 def _fact(facts: Facts, name: str) -> Iterable[Any]:
     value = facts.get(name)
-    return value if isinstance(value, list | tuple | dict) else (value,)
+    return value if isinstance(value, (list, tuple, dict)) else (value,)
 
 
 def find_field(name: str, known_facts: Collection[str] | None) -> Field:
@@ -158,19 +171,41 @@ def find_field(name: str, known_facts: Collection[str] | None) -> Field:
             raise ValueError(f"no enabled plugin gathers the fact '{rest}'; {suggest(rest, known_facts)}")
         return Field(f"fact.{rest}", lambda _, facts: _fact(facts, rest))
     if (plain := name.lower().replace("-", "_")) not in FIELDS:
-        choices = [*FIELDS, "all", "any", "not", "at_least", "rule", "same_url", "same_attachment"]
-        raise ValueError(
-            f"there is no field '{name}'; {suggest(name, [*choices, 'header.NAME', 'fact.NAME'])}"
-        )
+        raise ValueError(f"there is no field '{name}'; {_nearest_field(name)}")
     return Field(plain, FIELDS[plain])
 
 
-def _measured(field: Field, measure: str) -> Field:
-    def count(message: Message, facts: Facts) -> Iterable[int]:
-        return (sum(field.is_header or item not in (None, "", ()) for item in field.read(message, facts)),)
+def _nearest_field(name: str) -> str:
+    if name.lower() in ("header", "raw_header") or ("-" in name and "." not in name):
+        return f"write header.{name if '-' in name else 'NAME'} for a header"
+    stem, dot, _ = name.lower().partition(".")
+    if dot and (parts := [field for field in FIELDS if field.startswith(stem + dot)]):
+        return f"choose from: {', '.join(parts)}"
+    others = [
+        "all",
+        "any",
+        "not",
+        "at_least",
+        "rule",
+        "same_url",
+        "same_attachment",
+        "header.NAME",
+        "fact.NAME",
+    ]
+    return suggest(
+        name, [*(field for field in FIELDS if dot or field.startswith("client") or "." not in field), *others]
+    )
 
-    def length(message: Message, facts: Facts) -> Iterable[list[int]]:
-        return ([*map(len, _texts(item))] for item in field.read(message, facts))
+
+def _measured(field: Field, measure: str) -> Field:
+    present = field.is_header  # an empty header counts
+
+    def count(message: Message, facts: Facts) -> Iterable[int]:
+        return (len([item for item in field.read(message, facts) if present or item not in (None, "", ())]),)
+
+    def length(message: Message, facts: Facts) -> Iterable[Any]:
+        items = field.read(message, facts)
+        return [len(item) if type(item) is str else [*map(len, _texts(item))] for item in items]
 
     def first(message: Message, facts: Facts) -> Iterable[Any]:
         return islice(field.read(message, facts), 1)

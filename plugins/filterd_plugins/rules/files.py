@@ -6,15 +6,19 @@ from pathlib import Path
 import filterd_rules
 
 PACK = Path(filterd_rules.__file__).parent
-_Stamp = tuple[int, ...]
+Stamp = tuple[int, ...]
 
 
-def _stamp(path: Path) -> _Stamp:
+def stamp(path: Path) -> Stamp:
     try:
         status = path.stat()
     except OSError:
         return ()
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def is_stale(stamps: dict[Path, Stamp]) -> bool:
+    return any(stamp(path) != known for path, known in stamps.items())
 
 
 def rule_files(paths: Sequence[Path]) -> list[Path]:
@@ -34,11 +38,7 @@ class Sources:
         self._paths, self._named = paths, rule_files(paths)
         self.bundled = rule_files([PACK])
         self.local = [file for file in self._named if file.resolve().parent != PACK.resolve()]
-        self._stamps = {file: _stamp(file) for file in self.local}
-
-    def watch(self, path: Path) -> None:
-        self._stamps[path] = _stamp(path)
+        self.stamps = {file: stamp(file) for file in self.local}  # loading adds the list files
 
     def changed(self) -> bool:
-        edited = any(_stamp(path) != stamp for path, stamp in self._stamps.items())
-        return edited or rule_files(self._paths) != self._named
+        return is_stale(self.stamps) or rule_files(self._paths) != self._named

@@ -6,8 +6,8 @@ from functools import partial
 from itertools import islice
 from typing import Annotated
 
-from filterd import Node, collect, convert, suggest
-from filterd_plugins.rules import comparisons
+from filterd import Node, collect, convert
+from filterd_plugins.rules import comparisons, slips
 from filterd_plugins.rules.conditions import All, AnyOf, AtLeast, Condition, Indexed, Not, Some
 from filterd_plugins.rules.fields import GROUPS, Field, find_field
 from filterd_plugins.rules.indexes import INDEXED, Index, new_index
@@ -99,7 +99,10 @@ class Parser:
             raise node.error("no other test can pass beside 'exists: false': keep one")
         condition = _joined(All, (partial(self._test, field, _keyword(key), v) for key, v in tests.items()))
         if group is None or group != field.group:
-            condition = Some(field, condition)
+            if isinstance(condition, Indexed):
+                condition.alone = True
+            else:
+                condition = Some(field, condition)
         return Not(condition) if negated else condition
 
     def _test(self, field: Field, test: str, node: Node) -> Condition:
@@ -111,7 +114,7 @@ class Parser:
             return comparisons.related(field, test, self._field(convert(node, str, test), node))
         if test == "exists":
             return comparisons.exists(field)
-        raise node.error(f"there is no test '{test}'; {suggest(test, TESTS)}")
+        raise node.error(f"there is no test '{test}'; {slips.nearest_test(field, test, node, TESTS)}")
 
     def among(self, field: Field, test: str, items: Sequence[Node]) -> Condition:
         """Passes on a value that fits any item. An item is an entry, or names a list."""
@@ -148,6 +151,7 @@ class Parser:
             if not isinstance(node.value, str):
                 raise node.error(f"'{test}' needs text or {{list: NAME}} here: put single quotes round text")
             try:
+                slips.check_value(field, test, node)
                 condition.index.add(condition, prepare(node.value), node)
             except ValueError as error:
                 raise node.error(f"'{test}' cannot take '{node.value:.80}': {error}") from None

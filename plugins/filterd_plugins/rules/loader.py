@@ -24,68 +24,33 @@ from filterd import (
 )
 from filterd_plugins.rules import entries
 from filterd_plugins.rules.cache import Cache
-from filterd_plugins.rules.conditions import AnyOf, Condition, Reading, Shared
-from filterd_plugins.rules.examples import Example
-from filterd_plugins.rules.files import Sources
+from filterd_plugins.rules.conditions import AnyOf, Condition, Shared
+from filterd_plugins.rules.entries import key_of
+from filterd_plugins.rules.files import Sources, stamp
 from filterd_plugins.rules.language import Entries, Parser
 from filterd_plugins.rules.listfile import ListFile
 from filterd_plugins.rules.lookups import LOOKUPS
-from filterd_plugins.rules.ruleset import Rule, RuleSet
+from filterd_plugins.rules.ruleset import Rule, run_examples
+from filterd_plugins.rules.units import Files, Unit, Written, still_good
 
 T = TypeVar("T")
 MAX_CHAIN = 12  # rules that use rules that use rules
 NEVER = AnyOf([])  # stands in for what is faulty, so that one fault is reported once
 
 
-class _Written(NamedTuple):
-    node: Node
-    entry: entries.Entry | None  # None if it is faulty
-    parser: Parser
-    bundled: bool
+class Loaded(NamedTuple):
+    rules: Sequence[Rule]
+    units: Sequence[Unit]
 
 
-def load(sources: Sources, known_facts: Collection[str], state: Path) -> RuleSet:
+def load(sources: Sources, known_facts: Collection[str], state: Path, earlier: Sequence[Unit] = ()) -> Loaded:
     """Raises a FileError with every fault. Only the examples of the user's own rules are run."""
-    rules = _Loader(sources, known_facts, Cache(state)).load()
-    run_examples(rule for rule in rules if not rule.bundled)
-    return RuleSet(rules)
+    return _Loader(sources, known_facts, state).load(earlier)
 
 
 def load_rules(config: Config, paths: Sequence[Path]) -> Sequence[Rule]:
     """The bundled rules and those in `paths`, for a command."""
     return load(Sources(paths), known_facts(load_plugins(config)), config.state).rules
-
-
-def run_examples(rules: Iterable[Rule]) -> None:
-    collect(
-        partial(_run_example, rule, node, expected)
-        for rule in rules
-        for expected, nodes in ((True, rule.examples.hits), (False, rule.examples.misses))
-        for node in nodes
-    )
-
-
-def _run_example(rule: Rule, node: Node, expected: bool) -> None:
-    example = convert(node, Example)
-    reading = Reading(example.message(), example.facts)
-    if bool(rule.condition.holds(reading)) != expected:
-        on = "" if expected or not (text := rule.reason(reading).evidence) else f' on "{text}"'
-        outcome = "hit this example, but misses it" if expected else f"miss this example, but hits it{on}"
-        raise node.error(f"rule '{rule.name}' should {outcome}: change the rule or the example")
-
-
-def key_of(node: Node, name: str) -> Node | None:
-    pairs = node.value.items() if isinstance(node.value, dict) else ()
-    return next((value for key, value in pairs if key.lower() == name), None)
-
-
-def _tree(path: Path) -> Node:
-    try:
-        return read_yaml(path)
-    except FileError:
-        raise
-    except FilterdError as error:
-        raise Node(None, str(path)).error(str(error)) from None
 
 
 def _cached_tree(path: Path, cache: Cache) -> Node:
@@ -95,15 +60,14 @@ def _cached_tree(path: Path, cache: Cache) -> Node:
 
 
 class _Loader:
-    def __init__(self, sources: Sources, known_facts: Collection[str], cache: Cache) -> None:
-        self.sources, self.known_facts, self.cache = sources, known_facts, cache
+    def __init__(self, sources: Sources, known_facts: Collection[str], state: Path) -> None:
+        self.sources, self.known_facts = sources, known_facts
+        self.cache, self.pack_cache = Cache(state), Cache(state, common=True)
         self.faults: list[Fault] = []
-        self.written: list[_Written] = []
-        self.named: dict[str, dict[str, _Written]] = {"name": {}, "list": {}}
-        self.conditions: dict[str, Condition] = {}
+        self.parsers: dict[Unit, Parser] = {}  # of the units that are read anew
+        self.named: dict[str, dict[str, Written]] = {"name": {}, "list": {}}
         self.list_files: dict[Path, ListFile] = {}
-        self.chains: dict[str, int] = {}  # the longest chain of rules from each
-        self.using: list[str] = []  # the rules that are being read, each for the one before
+        self.using: list[Written] = []  # the rules that are being read, each for the one before
         self.unread = False  # whether a name may be in a file that could not be read
 
     def attempt(self, job: Callable[..., T], *arguments: Any) -> T | None:
@@ -113,89 +77,110 @@ class _Loader:
             self.faults += error.faults
             return None
 
-    def load(self) -> list[Rule]:
-        # Each local file has databases of its own, so that an edit recompiles little.
-        parsers = [
-            self.read(self.sources.bundled, True),
-            *(self.read([f], False) for f in self.sources.local),
-        ]
-        rules = [rule for written in self.written if (rule := self.attempt(self.rule, written))]
-        for parser in parsers:
+    def load(self, earlier: Sequence[Unit]) -> Loaded:
+        wanted = [tuple(self.sources.bundled), *((file,) for file in self.sources.local)]
+        kept = still_good(earlier, wanted)
+        units = [kept.get(files) or self.read(files, files is wanted[0]) for files in wanted]
+        everything = [written for unit in units for written in unit.written]
+        for written in everything:
+            self.attempt(self.register, written)
+        for unit in self.parsers:
+            unit.rules = [rule for written in unit.written if (rule := self.attempt(self.rule, written))]
+        for unit, parser in self.parsers.items():
             for index in parser.indexes.values():
-                self.attempt(index.compile, self.cache)
-        changes = self.changes()
+                self.attempt(index.compile, self.pack_cache if unit.bundled else self.cache)
+        for unit in units:
+            self.sources.stamps |= unit.stamps
+        changes = self.changes(everything)
         if self.faults:
             raise FileError(sorted(set(self.faults)))
-        return [replace(rule, **changes.get(rule.name.lower(), {})) for rule in rules]
+        run_examples(rule for unit in self.parsers if not unit.bundled for rule in unit.rules)
+        rules = (rule for unit in units for rule in unit.rules)
+        return Loaded([replace(rule, **changes.get(rule.name.lower(), {})) for rule in rules], units)
 
-    def read(self, files: Iterable[Path], bundled: bool) -> Parser:
-        parser = Parser(None if bundled else self.known_facts, self.find_rule, self.find_list)
+    def read(self, files: Files, bundled: bool) -> Unit:
+        unit = Unit(files, bundled, {} if bundled else {file: self.sources.stamps[file] for file in files})
+        facts = None if bundled else self.known_facts
+        self.parsers[unit] = Parser(facts, self.find_rule, partial(self.find_list, unit))
         for file in files:
-            nodes = self.attempt(self.nodes, file)
+            nodes = self.attempt(self.nodes, file, bundled)
             self.unread |= nodes is None
-            for node in nodes or ():
-                self.written.append(_Written(node, self.attempt(entries.read_entry, node), parser, bundled))
-                self.attempt(self.register, self.written[-1])
-        return parser
+            unit.written += (
+                Written(node, self.attempt(entries.read_entry, node), unit) for node in nodes or ()
+            )
+        return unit
 
-    def nodes(self, file: Path) -> list[Node]:
-        tree = _cached_tree(file, self.cache) if file in self.sources.bundled else _tree(file)
+    def nodes(self, file: Path, bundled: bool) -> list[Node]:
+        try:
+            tree = _cached_tree(file, self.pack_cache) if bundled else read_yaml(file, self.faults)
+        except FileError:
+            raise
+        except FilterdError as error:
+            raise Node(None, str(file)).error(str(error)) from None
         if isinstance(tree.value, str | dict):
             raise tree.error("a rule file is a list: start each entry with '- ', as in '- name: my-rule'")
         return tree.value or []
 
-    def register(self, written: _Written) -> None:
+    def register(self, written: Written) -> None:
         for key, known in self.named.items():
             name = key_of(written.node, key)
             if name and (first := known.setdefault(str(name.value).lower(), written)) is not written:
                 place = f"{first.node.file}:{first.node.line}"
                 advice = ", or change that rule with 'rescore' or 'disable'" * (
-                    first.bundled and key == "name"
+                    first.unit.bundled and key == "name"
                 )
                 raise name.error(f"the name '{name.value}' is taken at {place}: choose another{advice}")
 
-    def look_up(self, key: str, name: str, node: Node) -> _Written | None:
+    def look_up(self, key: str, name: str, node: Node) -> Written | None:
         known = self.named[key]
         if name.lower() not in known and not self.unread:
             kind = "list" if key == "list" else "rule"
             raise node.error(f"there is no {kind} '{name}'; {suggest(name, known)}")
         return known.get(name.lower())
 
-    def find_list(self, node: Node) -> Entries:
+    def find_list(self, user: Unit, node: Node) -> Entries:
         written = self.look_up("list", convert(node, str, "list"), node)
         if not written or not isinstance(entry := written.entry, entries.ListEntry):
             return []
-        if entry.file and entry.file not in self.list_files:
-            self.sources.watch(entry.file)
-            self.list_files[entry.file] = ListFile(
-                entry.file, key_of(written.node, "file") or node, self.cache
-            )
-        return self.list_files[entry.file] if entry.file else entry.entries
+        user.uses.add(written.unit)
+        if not (file := entry.file):
+            return entry.entries
+        user.stamps[file] = self.sources.stamps.setdefault(file, stamp(file))
+        if file not in self.list_files:
+            self.list_files[file] = ListFile(file, key_of(written.node, "file") or node, self.cache)
+        return self.list_files[file]
 
     def find_rule(self, node: Node) -> Condition:
-        name = convert(node, str, "rule").lower()
-        if name in self.using:
-            circle = " -> ".join([*self.using[self.using.index(name) :], name])
+        written, user = self.look_up("name", convert(node, str, "rule"), node), self.using[-1]
+        if not written:
+            return NEVER
+        if written in self.using:
+            names = (
+                key_of(each.node, "name") for each in [*self.using[self.using.index(written) :], written]
+            )
+            circle = " -> ".join(str(name.value) for name in names if name)
             raise node.error(f"rules use each other in a circle ({circle}): remove one step")
-        written = self.look_up("name", name, node)
-        condition = self.condition(name, written) if written and len(self.using) < MAX_CHAIN else NEVER
-        user, chain = self.using[-1], self.chains.get(name, 1) + 1
-        self.chains[user] = max(self.chains[user], chain)
-        if max(chain, len(self.using) + 1) > MAX_CHAIN:
+        condition = self.condition(written) if len(self.using) < MAX_CHAIN else NEVER
+        user.chain = max(user.chain, written.chain + 1)
+        user.unit.uses.add(written.unit)
+        if max(written.chain, len(self.using)) >= MAX_CHAIN:
             raise node.error(f"more than {MAX_CHAIN} rules use each other in a chain: merge some")
         return condition
 
-    def condition(self, name: str, written: _Written) -> Condition:
-        if name not in self.conditions:
-            self.using.append(name)
-            self.chains[name] = 1
-            when = key_of(written.node, "when")
-            self.conditions[name] = Shared((when and self.attempt(written.parser.condition, when)) or NEVER)
-            self.using.pop()
-        return self.conditions[name]
+    def condition(self, written: Written) -> Condition:
+        if not written.condition:
+            self.using.append(written)
+            when, read = key_of(written.node, "when"), self.parsers[written.unit].condition
+            try:
+                written.condition = Shared((when and self.attempt(read, when)) or NEVER)
+            except RecursionError:
+                raise written.node.error("this rule is nested too deeply: flatten it") from None
+            finally:
+                self.using.pop()
+        return written.condition
 
-    def rule(self, written: _Written) -> Rule | None:
-        node, entry, parser, bundled = written
+    def rule(self, written: Written) -> Rule | None:
+        node, entry, parser = written.node, written.entry, self.parsers[written.unit]
         own: dict[str, Any]
         if isinstance(entry, entries.AllowEntry):
             own = {"name": "allowed-sender", "action": Action.ACCEPT}
@@ -206,7 +191,7 @@ class _Loader:
         elif isinstance(entry, entries.RuleEntry):
             own = {"name": entry.name, "action": entry.action, "score": entry.score or 0.0}
             own["examples"] = entry.examples
-            condition, description = self.condition(entry.name.lower(), written), ""
+            condition, description = self.condition(written), ""
         else:
             self.check_rest(written)
             return None
@@ -215,24 +200,25 @@ class _Loader:
             description=" ".join(entry.description.split()) or description,
             condition=condition,
             node=node,
-            bundled=bundled,
+            bundled=written.unit.bundled,
             recipients=scope and _recipients(scope, entry.recipients),
             expires=entry.expires,
             shadow=entry.shadow,
             **own,
         )
 
-    def check_rest(self, written: _Written) -> None:
+    def check_rest(self, written: Written) -> None:
         """Finds the faults in a list that nothing uses, and in the condition of a faulty rule."""
         if isinstance(written.entry, entries.ListEntry):
-            self.find_list(written.node._replace(value=written.entry.list))
+            self.find_list(written.unit, written.node._replace(value=written.entry.list))
         elif not written.entry:
-            self.condition(str((key_of(written.node, "name") or written.node).value).lower(), written)
+            self.condition(written)
 
-    def changes(self) -> dict[str, dict[str, Any]]:
+    def changes(self, everything: Iterable[Written]) -> dict[str, dict[str, Any]]:
         """What `rescore` and `disable` entries replace in each rule."""
         changes: dict[str, dict[str, Any]] = {}
-        for node, entry, _, _ in self.written:
+        for written in everything:
+            node, entry = written.node, written.entry
             wanted: dict[str, dict[str, Any]] = {}
             if isinstance(entry, entries.RescoreEntry):
                 wanted = {n: {"score": s, "action": None, "rescored": True} for n, s in entry.rescore.items()}

@@ -1,16 +1,19 @@
 """Finds the rules that hit a message, and turns them into votes. Pure."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, date, datetime
+from functools import partial
 from itertools import islice
 from typing import Any
 
 from msgspec import Struct
 
-from filterd import Action, Facts, Message, Node, Reason, Vote
-from filterd_plugins.rules.conditions import ALWAYS, Condition, Reading
-from filterd_plugins.rules.examples import Examples
+from filterd import Action, Facts, Message, Node, Reason, Vote, collect, convert
+from filterd_plugins.rules.conditions import ALWAYS, MAX_PIECES, Condition, Reading
+from filterd_plugins.rules.examples import Example, Examples
+from filterd_plugins.rules.fields import Read
+from filterd_plugins.rules.indexes import Index
 from filterd_plugins.rules.lookups import LOOKUPS
 
 MAX_EVIDENCE = 120
@@ -79,11 +82,29 @@ class Rule(Struct, frozen=True, eq=False, kw_only=True):
         }
 
     def reason(self, reading: Reading) -> Reason:
-        pieces = dict.fromkeys(islice(self.condition.evidence(reading, ALWAYS), 4))
+        pieces = dict.fromkeys(islice(self.condition.evidence(reading, ALWAYS), MAX_PIECES))
         evidence = " … ".join(" ".join(piece[:MAX_EVIDENCE].split()) for piece in pieces if piece.strip())
         text = f"{self.description} [{self.action}]".strip() if self.action else self.description
         points = self.score if self.score or not self.action else None
         return Reason(text, self.name, points, evidence[:MAX_EVIDENCE], self.shadow)
+
+
+def run_examples(rules: Iterable[Rule]) -> None:
+    collect(
+        partial(_run_example, rule, node, expected)
+        for rule in rules
+        for expected, nodes in ((True, rule.examples.hits), (False, rule.examples.misses))
+        for node in nodes
+    )
+
+
+def _run_example(rule: Rule, node: Node, expected: bool) -> None:
+    example = convert(node, Example)
+    reading = Reading(example.message(), example.facts)
+    if bool(rule.condition.holds(reading)) != expected:
+        on = "" if expected or not (text := rule.reason(reading).evidence) else f' on "{text}"'
+        outcome = "hit this example, but misses it" if expected else f"miss this example, but hits it{on}"
+        raise node.error(f"rule '{rule.name}' should {outcome}: change the rule or the example")
 
 
 class RuleSet:
@@ -93,7 +114,7 @@ class RuleSet:
         self.rules = rules
         self._untriggered: list[int] = []
         self._triggered: dict[Condition, list[int]] = {}
-        indexes = {}
+        self._indexes: dict[Read | None, dict[Index, None]] = {}  # by what a message must have for them
         for place, rule in enumerate(rules):
             if not wanted(rule):
                 continue
@@ -101,17 +122,19 @@ class RuleSet:
                 self._untriggered.append(place)
             for test in rule.condition.triggers or ():
                 self._triggered.setdefault(test, []).append(place)
-                indexes[test.index] = True
-        self._indexes = list(indexes)
+                self._indexes.setdefault(test.index.field.needs, {})[test.index] = None
 
     def hits(self, reading: Reading) -> list[Rule]:
         """Tries only the rules that can hold, so that its time does not grow with their number."""
         places = set(self._untriggered)
-        for index in self._indexes:
-            for test in index.search(reading):
-                places.update(self._triggered.get(test, ()))
         message, facts = reading.message, reading.facts
+        for needs, indexes in self._indexes.items():
+            for index in indexes if not needs or needs(message, facts) else ():
+                for test in index.search(reading):
+                    places.update(self._triggered.get(test, ()))
         hits = [self.rules[place] for place in sorted(places) if self.rules[place].condition.holds(reading)]
+        if not hits:
+            return hits
         if forged := tuple(name for fact, names in _FORGEABLE.items() if facts.get(fact) for name in names):
             honest = Reading(message, facts, forged)
             hits = [rule for rule in hits if not rule.is_lenient or rule.condition.holds(honest)]

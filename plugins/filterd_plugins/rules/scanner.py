@@ -50,4 +50,5 @@ class Scanner:
         """
         before = text[max(end - SHOWN, 0) : end]
         length = bisect_left(range(len(before)), True, 1, key=lambda n: place in self.scan(before[-n:]))
-        return text[end - _to_end_of_word(before[::-1], min(length, end)) : _to_end_of_word(text, end)]
+        backwards = text[max(end - 2 * SHOWN, 0) : end][::-1]
+        return text[end - _to_end_of_word(backwards, min(length, end)) : _to_end_of_word(text, end)]

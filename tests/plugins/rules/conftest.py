@@ -5,6 +5,7 @@ from filterd_plugins.rules import files
 from filterd_plugins.rules.conditions import Reading
 from filterd_plugins.rules.examples import Example
 from filterd_plugins.rules.loader import load
+from filterd_plugins.rules.ruleset import RuleSet
 
 FACTS = ("spf", "listed", "age", "sender_forged", "envelope_forged")
 PACK = "- {name: packed, description: From the pack, when: {subject: packed}, score: 2}\n"
@@ -16,13 +17,14 @@ def small_pack(tmp_path, monkeypatch):
     (tmp_path / "pack").mkdir()
     (tmp_path / "pack/pack.yaml").write_text(PACK)
     monkeypatch.setattr(files, "PACK", tmp_path / "pack")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
 
 
 @pytest.fixture
 def rules_of(tmp_path, small_pack):
     def make(text):
         (tmp_path / "local.yaml").write_bytes(text if isinstance(text, bytes) else text.encode())
-        return load(files.Sources([tmp_path / "local.yaml"]), FACTS, tmp_path)
+        return RuleSet(load(files.Sources([tmp_path / "local.yaml"]), FACTS, tmp_path).rules)
 
     return make
 

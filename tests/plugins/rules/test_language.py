@@ -15,7 +15,7 @@ FORWARD = "Content-Type: message/rfc822\n\nSubject: inner\n\nhello\n"
     [
         ("{subject: HELLO}", {"subject": "Hello"}, "Hello"),
         ("{subject: {is: hello}}", {"subject": "Hello there"}, None),
-        ("{subject: {is: no}}", {"subject": "No"}, "No"),
+        ("{subject: {is: 'no'}}", {"subject": "No"}, "No"),
         ("{subject: {is: paypal}}", {"subject": "pаypal"}, None),
         ("{subject: {is: kit}}", {"subject": "\u212ait"}, None),
         ("{subject: {is: οδός}}", {"subject": "ΟΔΌΣ"}, "ΟΔΌΣ"),
@@ -48,6 +48,7 @@ FORWARD = "Content-Type: message/rfc822\n\nSubject: inner\n\nhello\n"
         ("{header.x: {contains: a, matches: b}}", {"headers": {"X": ("a", "b")}}, None),
         ("{header.subject: é}", {"subject": "=?utf-8?q?=C3=A9?="}, "é"),
         ("{raw_header.subject: é}", {"subject": "=?utf-8?q?=C3=A9?="}, None),
+        ("{attachment.count: 0, url.count: 0}", {}, True),
         ("{subject.length: {at_least: 3, below: 4}}", {"subject": "abc"}, True),
         ("{subject: {mentions: to.address}}", {"subject": "For JO@a.example", "to": "jo@a.example"}, True),
         ("{reply_to.domain: {differs_from: from.domain}}", {"from_": "a@a.example"}, None),
@@ -131,6 +132,20 @@ def test_a_long_list(evidence, tmp_path):
         ("- {name: PACKED, score: 1, when: {subject: x}}", 1, "'rescore' or 'disable'"),
         ("- {name: a, score: 1, when: {subject: x}, expires: 01/02/2030}", 1, "year-month-day"),
         ("- name: a\n  score: 1\n  when: {subject: x}\n  examples:\n    hits: [subject: y]", 5, "should hit"),
+        ("- {name: a, score: 1, when: {subject: {contains: [si, no]}}}", 1, "write 'no', in quotes"),
+        ("- {name: a, score: 1, when: {subject: {contains: Hi, you}}}", 1, "holds a comma"),
+        ("- {name: a, score: 1, when: {subject: {regex: x}}}", 1, "did you mean 'matches'?"),
+        ("- {name: a, score: 1, when: {subject: {matches: /x/i}}}", 1, "leave out the slashes"),
+        ("- {name: a, score: 1, when: {subject: {not: x}}}", 1, "not: {subject: ...}"),
+        ("- {name: a, score: 1, when: {X-Mailer: x}}", 1, "header.X-Mailer"),
+        ("- {name: a, score: 1, when: {url.domain: x}}", 1, "url.registered_domain"),
+        ("- {name: a, score: 1, when: {from: {domain: x}}}", 1, "'from.domain'"),
+        ("- {name: a, score: 1, when: {from: a.example}}", 1, "'within'"),
+        ("- {name: a, score: 1, when: {from: '*@a.example'}}", 1, "'glob'"),
+        ("- {name: a, score: 1, when: {client.ip: 10.0.0.0/8}}", 1, "'in_network'"),
+        ("- {name: a, score: 1, when: {attachment.extension: .exe}}", 1, "first character"),
+        ("- name: a\n  score: 1\n  when:\n    ? size" + ".count" * 2000 + "\n    : 1", 1, "too deeply"),
+        ("- block: 192.0.2.1", 1, "client.ip"),
         ("- disable: pecked", 1, "did you mean 'packed'?"),
         ("- alow: a.example", 1, "did you mean 'allow'?"),
         ("- allow: a.example, b.example", 1, "one address or domain"),
@@ -151,13 +166,19 @@ def test_every_fault_is_reported_at_once(faults_of):
 - {name: a, score: high, when: {subjct: x}}
 - {name: b, score: 1, when: {rule: a, text: {matches: 'x*'}}}
 - {name: c, score: 1, when: {text: {matches: '(a'}}}
+- {name: d, score: 1, score: 2, when: {text: x}}
 """
-    assert [line for line, _ in faults_of(text)] == [1, 1, 2, 3]
+    assert [line for line, _ in faults_of(text)] == [1, 1, 2, 3, 4]
 
 
 def test_a_chain_of_rules_is_bounded(faults_of):
     links = "".join(f"- {{name: r{n}, score: 0, when: {{rule: r{n + 1}}}}}\n" for n in range(600))
     assert "in a chain" in faults_of(links + "- {name: r600, score: 0, when: {subject: x}}")[0][1]
+
+
+def test_rules_that_each_use_the_next_many_times_are_tried_once(evidence):
+    links = "".join(f"- {{name: r{n}, score: 0, when: [{f'rule: r{n + 1}, ' * 20}]}}\n" for n in range(10))
+    assert evidence("{rule: r0}", more=links + "- {name: r10, score: 0, when: {not: {subject: x}}}") == ""
 
 
 def test_a_fault_in_a_list_file_has_its_line(faults_of, tmp_path):

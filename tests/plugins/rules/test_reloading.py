@@ -5,7 +5,7 @@ import pytest
 
 from filterd import Config, FilterdError, Message
 from filterd_plugins import rules as plugin
-from filterd_plugins.rules import indexes
+from filterd_plugins.rules import compiler, indexes, loader
 from tests.running import eventually, mail
 
 
@@ -72,6 +72,42 @@ def test_only_what_changed_is_compiled_and_a_damaged_cache_is_made_anew(running,
     running.state = plugin.setup(running.config, {})
     assert running.hits() == ["one", "two"]
     assert len(compiled) == 4
+
+
+def test_an_edit_rereads_only_that_file_and_those_that_use_it(running, monkeypatch):
+    running.save("a.yaml", rule("one", "lunch"))
+    running.save("b.yaml", "- {name: two, when: {rule: one}, score: 1}")
+    running.save("c.yaml", "- {name: three, when: {rule: two}, score: 1}")
+    assert running.save("d.yaml", rule("four", "lunch")) == ["one", "two", "three", "four"]
+    read, real = [], loader.read_yaml
+    monkeypatch.setattr(
+        loader, "read_yaml", lambda path, faults: read.append(path.stem) or real(path, faults)
+    )
+    assert running.save("a.yaml", rule("one", "dinner")) == ["four"]
+    assert running.save("e.yaml", "- disable: four") == []
+    assert running.save("e.yaml", "") == ["four"]
+    assert read == ["a", "b", "c", "e", "e"]
+    (running.folder / "a.yaml").unlink()
+    with pytest.raises(FilterdError, match=r"b\.yaml:1: there is no rule 'one'"):
+        running.refresh()
+
+
+def test_a_list_file_is_still_followed_after_an_edit_elsewhere(running):
+    (running.folder / "x.txt").touch()
+    running.save("a.yaml", "- {list: x, file: x.txt}")
+    running.save("b.yaml", "- block: {list: x}")
+    running.save("c.yaml", "")
+    assert running.save("x.txt", "example.net") == ["blocked-sender"]
+
+
+@pytest.mark.parametrize("home_is_usable", [True, False])
+def test_the_pack_is_compiled_once(small_pack, tmp_path, monkeypatch, home_is_usable):
+    (tmp_path / "pack/pack.yaml").write_text(rule("packed", "lunch"))
+    if not home_is_usable:
+        (tmp_path / "cache").touch()
+    plugin.setup(Config(state=tmp_path), {})
+    monkeypatch.setattr(compiler, "_serialised", None)
+    assert plugin.setup(Config(state=tmp_path / "fresh" if home_is_usable else tmp_path), {}).listing()
 
 
 def test_a_server_follows_edits_and_logs_a_broken_one(install):

@@ -1,6 +1,6 @@
 """Measures what 1,000 more pattern rules cost, in CPU time.
 
-Run `python -m tests.plugins.rules.speed FOLDER_OF_MESSAGES`.
+Run `python -m tests.bench.rules FOLDER_OF_MESSAGES`.
 """
 
 import random
