@@ -3,6 +3,7 @@
 # ruff: noqa: F811  (fixtures are imported)
 
 import time
+from itertools import chain
 from types import SimpleNamespace
 
 import pytest
@@ -76,11 +77,13 @@ def test_undo_gives_the_model_of_a_log_without_those_labels(make_filter, tmp_pat
         make_filter(state=tmp_path / "undone"),
         make_filter(state=tmp_path / "clean", database=None),
     )
-    for number in range(12):
-        raw = mail(f"Subject {number}", "cheap pills" if number % 2 else "meeting notes")
-        undone.learn(raw, spam=bool(number % 2))
-        clean.learn(raw, spam=bool(number % 2))
-        undone.learn(mail(f"False {number}", "meeting notes"), spam=True, user="rogue@example.org")
+    honest = [
+        (mail(f"Subject {n}", "cheap pills" if n % 2 else "meeting notes"), Label(bool(n % 2)))
+        for n in range(12)
+    ]
+    false = [(mail(f"False {n}", "meeting notes"), Label(True, user="rogue@example.org")) for n in range(12)]
+    for each, reports in ((undone, list(chain(*zip(honest, false, strict=True)))), (clean, honest)):
+        each.run(each.site.reach(each.site.log(each.site.lessons(reports))[1]))
     count, position = undone.run(undone.site.undo(labels.Selection(reporter="rogue@example.org")))
     undone.run(undone.site.reach(position))
     probe = mail("New", "meeting notes")

@@ -154,6 +154,14 @@ def test_the_leaders_snapshot_carries_what_the_log_has_dropped(install, postgres
     assert scores[0] != make_filter(state=leader.folder / "blank").check(example(1)[1]).verdict.mildest.score
 
 
+def test_a_damaged_snapshot_is_passed_over(install, postgres, make_filter):
+    url = postgres.new_database()
+    ask(install(database=url, **NODE).start(), "POST", *example(1))
+    eventually(lambda: postgres.sql("SELECT 1 FROM snapshot", url))
+    postgres.sql("UPDATE snapshot SET packed = substring(packed FOR length(packed) - 9)", url)
+    assert make_filter(database=url, plugins=NODE["plugins"]).site.model().applied == 1
+
+
 def send(node, raw):
     with smtplib.SMTP("127.0.0.1", node.ports["smtp"], "client.example.net") as client:
         try:
