@@ -8,7 +8,6 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TextIO
 
 import click
 from msgspec.structs import replace
@@ -40,7 +39,7 @@ def _split(text: str) -> tuple[int, int]:
 @click.option("--users", type=click.IntRange(0), default=0, help="Spread the mail over this many users.")
 @click.option("--split", type=_split, metavar="60/20/20", help="Train, validate and test; no feedback.")
 @click.option("--limit", type=click.IntRange(1), help="Stop after this many messages.")
-@click.option("--scores", type=click.File("w", lazy=False), help="Write label, score and verdict rows.")
+@click.option("--scores", type=Path, metavar="FILE", help="Write label, score and verdict rows.")
 @click.option("--charts", "folder", type=Path, metavar="FOLDER", help="Write roc.svg and learning.svg.")
 @json_option
 def command(
@@ -51,7 +50,7 @@ def command(
     users: int,
     split: tuple[int, int] | None,
     limit: int | None,
-    scores: TextIO | None,
+    scores: Path | None,
     folder: Path | None,
     as_json: bool,
 ) -> None:
@@ -71,8 +70,11 @@ def command(
         raise click.UsageError("give either an INDEX, or --ham and --spam")
     if split and (feedback or users):
         raise click.UsageError("--split tests a frozen model, so it takes neither --feedback nor --users")
+    # A place that cannot be written is better found now than after a long replay.
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
+    if scores:
+        scores.open("a").close()
     mail = corpus.from_index(index) if index else corpus.from_folders(ham, spam)
     mail = corpus.Corpus(islice(mail.samples, limit), min(mail.size, limit or mail.size))
     parts = _run(mail, feedback or "full", users, split)
@@ -109,12 +111,12 @@ async def _collect(replayed: AsyncIterator[Row], count: int) -> list[Row]:
     return rows
 
 
-def _write(rows: Sequence[Row], scores: TextIO | None, folder: Path | None) -> None:
+def _write(rows: Sequence[Row], scores: Path | None, folder: Path | None) -> None:
     if scores:
-        scores.writelines(
-            f"{'spam' if row.spam else 'ham'}\t{row.score!r}\t{'SPAM' if row.junked else 'HAM'}\n"
-            for row in rows
+        lines = (
+            f"{'spam' if r.spam else 'ham'}\t{r.score!r}\t{'SPAM' if r.junked else 'HAM'}\n" for r in rows
         )
+        scores.write_text("".join(lines))
     if folder:
         (folder / "roc.svg").write_text(charts.roc_curve(rows))
         (folder / "learning.svg").write_text(charts.learning_curve(rows))

@@ -35,7 +35,7 @@ class Simulation:
         return await self.pipeline.scan(message, self.model)
 
     async def teach(self, message: Message, facts: Facts, label: Label) -> None:
-        """As the label log would have it, but that a replaced label is never rebuilt away."""
+        """Follows the label log's rules, except that no rebuild takes a replaced label out of the model."""
         known = self._labels[message.digest]
         change, displaced = judge(label, known)
         if change in (Change.ADDED, Change.REPLACED):

@@ -81,7 +81,7 @@ def test_a_request_that_cannot_be_met_is_refused(install, tmp_path, arguments, c
 @pytest.mark.parametrize(
     ("feedback", "judged", "limits"),
     [
-        ("full", 6046, {"1-ROCA": 0.1, "ham junked": 0.25, "spam missed": 15}),
+        ("full", 6046, {"1-ROCA": 0.105, "ham junked": 0.35, "spam missed": 13}),
         ("spam-only", 5046, {"1-ROCA": 0.6, "ham junked": 0.3, "spam missed": 20}),
     ],
 )

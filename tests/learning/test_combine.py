@@ -55,8 +55,12 @@ def test_automatic_labels_teach_no_weights():
 
 
 def test_a_stream_of_reported_mistakes_does_not_silence_a_voter():
-    panel = Panel().learn(200, strong).learn(500, lambda spam: {"strong": 1 - 2 * spam}, Source.HTTP)
-    assert panel.points(strong=1)["strong"] > 0.8
+    def mistaken(spam):
+        return {"strong": 1 - 2 * spam}
+
+    panel = Panel().learn(200, strong).learn(10, mistaken, Source.HTTP)
+    early = panel.points(strong=1)["strong"]
+    assert panel.learn(500, mistaken, Source.HTTP).points(strong=1)["strong"] == early > 0.5
 
 
 def test_junked_ham_raises_the_line():
