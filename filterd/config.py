@@ -18,7 +18,16 @@ from filterd.verdict import JUNK_LINE
 from filterd.yamlfile import Node, read_yaml
 
 USUAL_PLACES = (Path("/etc/filterd/config.yaml"), Path("config.yaml"))
-Threshold = Annotated[float, msgspec.Meta(ge=JUNK_LINE)]
+
+
+def _threshold(text: str) -> float:
+    with suppress(ValueError):
+        if (score := float(text)) >= JUNK_LINE:
+            return score
+    raise ValueError(f"write a score of {JUNK_LINE:g} or more, since mail below that is not spam")
+
+
+Threshold = Annotated[float, _threshold]
 
 
 def cores() -> int:

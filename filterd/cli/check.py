@@ -4,9 +4,10 @@ import asyncio
 import sys
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from ipaddress import ip_address
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 import msgspec
@@ -81,7 +82,8 @@ def _batches(mail: Iterator[Mail]) -> Iterator[list[Mail]]:
         yield batch
 
 
-class _Checker(NamedTuple):
+@dataclass
+class _Checker:
     site: Site
     envelope: Envelope
     as_json: bool

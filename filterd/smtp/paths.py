@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 # As lenient as Postfix, which hands a proxy filter its client's own words: "<Name <a@b>>", no brackets, tabs.
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
-_BRACKETED = rf'<((?:{_QUOTED}|[^<>"])*(?:<[^<>]*>)?|[^<>]*)>'
+_BRACKETED = rf'<((?:{_QUOTED}|\\.|[^<>"\\])*(?:<[^<>]*>)?|[^<>]*)>'
 _ARGUMENT = re.compile(rf"(?i:(FROM|TO)) ?: *(?:{_BRACKETED}|((?:{_QUOTED})?[^<> ]+))((?: +[^ ]+)*)")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 # Wider than RFC 5321, 4.1.2, but with nothing that another parser could take for a route or a second address.

@@ -99,9 +99,12 @@ class Relaying:
         self._relay, self._sender, self._origin = relay, sender, origin
         self._link: Link | None = None
         self._accepted: list[MailPath] | None = None  # in the open transaction, if there is one
+        self._sender_refused: Reply | None = None
 
     async def add(self, recipient: MailPath) -> Reply:
         """The hop's answer to this recipient, or its refusal of the sender."""
+        if self._sender_refused:  # or each recipient would cost the hop a connection
+            return self._sender_refused
         deadline, link = _in(self._relay.settings.deliver_timeout), self._link
         if link and link.is_idle and self._accepted is not None:
             link.deadline = deadline
@@ -161,6 +164,7 @@ class Relaying:
         replies = await link.ask([*opening, *(to.command("RCPT TO", link.extensions) for to in recipients)])
         # XFORWARD only informs the hop's log, so its replies do not count.
         if opening and not (to_sender := _checked(link, replies[len(opening) - 1], positive=(250,))).ok:
+            self._sender_refused = to_sender
             return [to_sender] * len(recipients)
         replies = [_checked(link, reply, positive=(250, 251, 252)) for reply in replies[len(opening) :]]
         accepted = [to for to, reply in zip(recipients, replies, strict=True) if reply.ok]

@@ -88,6 +88,19 @@ def test_the_hop_s_refusals_are_passed_on(proxy, sink, mode):
         assert client.send() == "554 5.7.1 Not here"
 
 
+def test_a_refused_sender_costs_the_hop_one_connection(proxy, sink):
+    sink.script["MAIL"] = "550 5.1.0 Not you"
+    client = proxy().connect()
+    client.ask("MAIL FROM:<a@b>")
+    assert {client.ask(f"RCPT TO:<{number}@d>") for number in range(9)} == {"550 5.1.0 Not you"}
+    assert len(sink.connections) == 1
+
+
+def test_a_slow_hop_is_not_the_client_s_idleness(proxy, sink):
+    sink.script["DOT"] = lambda _: time.sleep(1.3)
+    assert proxy(idle_timeout=1).connect().send()[:3] == "250"
+
+
 def test_a_hop_that_hangs_up_before_the_message_gets_the_envelope_again(proxy, sink):
     client = proxy().connect()
     client.ask("MAIL FROM:<a@b>")

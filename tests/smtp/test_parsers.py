@@ -78,6 +78,7 @@ def test_a_path_is_refused_or_relayed_as_one_line(text):
     [
         ("<Name <a@b>> SIZE=1", "a@b", "<Name <a@b>> SIZE=1"),
         ("<<a@b>>", "a@b", "<<a@b>>"),
+        (r"<a\>b@c>", r"a\>b@c", r"<a\>b@c>"),
         ('"a b"@c SIZE=1', '"a b"@c', '<"a b"@c> SIZE=1'),
         ("\t<a@b>\tSIZE=1", "a@b", "<a@b> SIZE=1"),
     ],
