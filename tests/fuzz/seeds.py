@@ -64,6 +64,12 @@ SEEDS = {
         rb"- {name: a, score: 1, when: {text: {matches: '(?i)\b(?:ro|\xe9{1,3})[^a-c\d]ex\w+?$|\x41.'}}}",
     ],
     "spamassassin": [_SPAMASSASSIN, *_SPAMASSASSIN.splitlines()],
+    "patterns": [
+        rb"(?i)\b(?:ro|\xe9{1,3})[^a-c\d[:alpha:]]\p{Lu}\w+?$|\x{41}.",
+        rb"From:addr =~ m{^jo@(?!x)[\xc3-\xd0]\xa9\101}ix [if-unset: a]",
+        b"(A + 2 * B + C) >= 1.5 && !A || B",
+        b"all: [{size: {above: 1 MB}}, {not: {url.host: {glob: '*.a'}}}, {fact.spf: fail}]",
+    ],
     "urls": [
         b"https://user@0xC0.0.2.1:80/a?b#c\n\nwww.example.co.uk",
         "//[::1]/ (www.bücher.example) a%2e.com/b javascript:c".encode(),

@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 import yaml
 
-from filterd import FilterdError, Message
+from filterd import FilterdError, Message, Node, parse_yaml
 from filterd.message import bounds
 from filterd.message.urls import make_url, urls_in_text
 from filterd.milter import changes, codec
@@ -22,8 +22,11 @@ from filterd.spamd.request import Request
 from filterd.stamp import OUR_NAMES, Stamp
 from filterd_plugins.rules import files
 from filterd_plugins.rules.conditions import Reading
-from filterd_plugins.rules.loader import load
+from filterd_plugins.rules.language import Parser
+from filterd_plugins.rules.loader import NEVER, load
 from filterd_plugins.rules.spamassassin.importer import Importer
+from filterd_plugins.rules.spamassassin.meta import convert_meta
+from filterd_plugins.rules.spamassassin.patterns import convert_pattern_rule
 from tests.running import mail
 
 MARKS = Stamp((("X-Filterd-Id", "1"), ("X-Filterd-Tag", "Beware:")), OUR_NAMES, tag="Beware:")
@@ -130,6 +133,18 @@ def spamassassin(data):
     _try_rules(yaml.safe_dump(entries, encoding="utf-8"))
 
 
+def patterns(data):
+    """The readers of patterns and conditions alone, which run far faster with nothing to compile."""
+    text, parser = data.decode(errors="replace"), Parser(("spf",), lambda _: NEVER, lambda _: [])
+    for convert in convert_meta, lambda line: convert_pattern_rule("header", line, {}):
+        with suppress(ValueError, FilterdError):
+            parser.condition(Node.of(convert(text)))
+    with suppress(FilterdError):
+        parser.condition(Node.of({"text": {"matches": text}}))
+    with suppress(FilterdError):
+        parser.condition(parse_yaml(data, "local.yaml"))
+
+
 def urls(data):
     text = data.decode(errors="replace")
     target, _, words = text.partition("\n\n")
@@ -157,5 +172,5 @@ def dns(data):
 
 TARGETS = {
     target.__name__: target
-    for target in (smtp_data, smtp_commands, milter, spamd, rules, spamassassin, urls, message, dns)
+    for target in (smtp_data, smtp_commands, milter, spamd, rules, spamassassin, patterns, urls, message, dns)
 }
