@@ -18,23 +18,28 @@ _VOTE = CountedVote("quarantine", Vote(0.0, (Reason("Released by the admin", "re
 
 
 async def release(site: Site, scan_id: str) -> None:
-    """Delivers a held message to its recipients, and teaches it as ham."""
+    """Delivers a held message to its recipients, and teaches it as ham once any of them has it."""
     seconds = 2 * site.config.smtp.deliver_timeout + CLAIM_MARGIN
     held = await asyncio.to_thread(quarantine.claim, site.store, scan_id, seconds)
-    waiting = held.message.envelope.recipients
+    waiting = recipients = held.message.envelope.recipients
+    troubles = []
     try:
         await _deliver(site, held)
         waiting = ()
     except FilterdError as error:
-        waiting = tuple(error.waiting) if isinstance(error, hop.Refused) else waiting
-        raise FilterdError(f"{held.id} is still held for {', '.join(waiting):.200}: {error}") from None
+        waiting = error.waiting if isinstance(error, hop.Refused) else waiting
+        troubles.append(f"is still held for {', '.join(waiting):.200}: {error}")
     finally:
         await asyncio.to_thread(quarantine.settle, site.store, held, waiting)
-    log.event("released", id=held.id, recipients=",".join(held.message.envelope.recipients))
-    try:
-        await site.teach(Lesson(held.message, held.facts, site.label(False, Source.RELEASE), held.id))
-    except TemporaryError as error:
-        raise FilterdError(f"{held.id} was delivered, but {error}") from None
+    if served := [recipient for recipient in recipients if recipient not in waiting]:
+        log.event("released", id=held.id, recipients=",".join(served))
+        try:
+            await site.teach(Lesson(held.message, held.facts, site.label(False, Source.RELEASE), held.id))
+        except TemporaryError as error:
+            troubles.append(f"is not learned yet: {error}")
+    if troubles:
+        done = f"was delivered to {', '.join(served):.200}, but " if served else ""
+        raise FilterdError(f"{held.id} {done}{'; it '.join(troubles)}")
 
 
 async def _deliver(site: Site, held: Scan) -> None:

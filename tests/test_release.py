@@ -71,8 +71,11 @@ def test_a_retry_goes_only_to_the_recipient_who_was_refused(holding):
     with Sink(lmtp=True) as sink:
         spam_filter, scan_id = holding(smtp={"deliver": sink.url})
         sink.script["DOT"] = lambda recipient: "452 4.2.2 Full" if "two" in recipient else None
-        with pytest.raises(FilterdError, match=r"still held for two@example\.org: "):
+        with pytest.raises(
+            FilterdError, match=r"to One@example\.org, but is still held for two@example\.org: "
+        ):
             spam_filter.run(release(spam_filter.site, scan_id))
+        assert taught(spam_filter.site) == [("ham", "release")]
         sink.script.clear()
         spam_filter.run(release(spam_filter.site, scan_id))
     assert [sent.recipients for sent in sink.messages] == [[recipient] for recipient in RECIPIENTS]

@@ -31,7 +31,7 @@ def hold(store: Store, scan: Scan, settings: QuarantineSettings) -> None:
         "time": message.envelope.arrived,
         "claimed_until": 0,
         "score": results[0].score,
-        "author": column_text(message.from_.address).lower(),
+        "author": column_text(message.from_.address or message.envelope.sender or "").lower(),
         "subject": column_text(message.subject),
         "verdict": msgspec.msgpack.encode(replace(scan.verdict, results=results)),
         **_addressed(scan, recipients),
@@ -48,7 +48,7 @@ def expire(store: Store, settings: QuarantineSettings, now: float) -> None:
 
 
 def listing(store: Store, limit: int | None, words: str = "", before: str = "") -> list[dict[str, Any]]:
-    """Newest first, from below the id `before`. Each word must be in an address or the subject."""
+    """Newest first, from below the id `before`. Each word is in an address or the subject, or is its id."""
     query = select(*_SHOWN).order_by(quarantine.c.id.desc())
     query = query.where(quarantine.c.id < column_text(before)) if before else query
     wanted = words.casefold().split()
@@ -57,7 +57,7 @@ def listing(store: Store, limit: int | None, words: str = "", before: str = "") 
         return all(map(" ".join(texts).casefold().__contains__, wanted))
 
     with store.transaction() as connection, connection.execute(query) as rows:
-        found = islice((row for row in rows if matches(*row[3:])), limit)
+        found = islice((row for row in rows if row.id in wanted or matches(*row[3:])), limit)
         return [{**row._asdict(), "recipients": row.recipients.splitlines()} for row in found]
 
 

@@ -13,11 +13,11 @@ from aiohttp import web
 
 from filterd import log
 from filterd.errors import FilterdError
-from filterd.rehearsal import Report, rehearse
 from filterd.state import write_atomically
 from filterd.web.answers import Refusal
 from filterd.web.console.rules import local_files
 from filterd.web.console.visit import Visit
+from filterd.web.rehearsal import Report, rehearse
 
 MAX_BYTES = 1 << 20
 _one_at_a_time = asyncio.Lock()  # each rehearsal is a process

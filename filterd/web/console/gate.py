@@ -18,6 +18,7 @@ from filterd.web.console.visit import Page, Visit
 
 SESSION = "filterd_session"
 MAX_LOGIN, MAX_FORM = 8 << 10, 4 << 20  # bytes
+OTHER_SITES = ("cross-site", "same-site")  # the second is a sibling host or port
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -54,10 +55,7 @@ class Gate:
     async def _answer(self, page: Page, request: web.Request) -> web.Response:
         visit = Visit(request, self.service)
         try:
-            if request.method == "POST" and request.headers.get("Sec-Fetch-Site") in (
-                "cross-site",
-                "same-site",
-            ):
+            if request.method == "POST" and request.headers.get("Sec-Fetch-Site") in OTHER_SITES:
                 raise Refusal(403, "another site sent this form")
             response = await page(visit)
         except (FilterdError, OSError) as error:

@@ -15,6 +15,9 @@ from filterd.store.search import Search, lesson_by_number, search
 from filterd.web.console import figures
 from filterd.web.console.visit import Visit
 
+# Other facts can quote the text, as a listed link's domain does.
+PUBLIC_FACTS = ("spf", "dkim", "dmarc", "dmarc_policy", "virus")
+
 
 async def find(visit: Visit, scan_id: str) -> tuple[Scan, bool]:
     """The message, already read, and whether it is held."""
@@ -62,6 +65,7 @@ async def _show(
     )
     is_reported = any(not Source(label["source"]).automatic for label in taught)
     may_read = may_read or is_reported or visit.service.config.http.show_bodies
+    facts = {name: value for name, value in now.facts.items() if may_read or name in PUBLIC_FACTS}
     marks = figures.evidence((then or now).verdict, now.verdict)
     return await visit.render(
         "message",
@@ -70,7 +74,8 @@ async def _show(
         message=message,
         taught=taught,
         may_read=may_read,
-        public=f"{message.subject} {message.header('from')} {now.facts}",  # a reason may always quote these
+        facts=facts,
+        public=f"{message.subject} {message.header('from')} {facts}",  # a reason may always quote these
         subject=figures.marked(message.subject, marks),
         text=figures.marked(message.text, marks),
         **{"held": False, "row": None, **kept},

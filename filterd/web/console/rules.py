@@ -20,10 +20,8 @@ class Filters(Struct):
 
 
 def _engine(service: Service) -> Any:
-    """The state of the plugin that runs rules, known by what it offers, since the core imports no plugin."""
-    return next(
-        (plugin.state for plugin in service.pipeline.plugins if hasattr(plugin.state, "listing")), None
-    )
+    """The state of the bundled `rules` plugin, unless that is off. The core may not import its type."""
+    return next((plugin.state for plugin in service.pipeline.plugins if plugin.name == "rules"), None)
 
 
 def local_files(service: Service) -> list[Path]:

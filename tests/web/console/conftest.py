@@ -6,6 +6,14 @@ from tests.web.client import TOKEN
 from tests.web.conftest import LEARNERS
 from tests.web.console.admin import RULES, Admin
 
+QUOTING_PLUGIN = """
+from filterd import Manifest, hook
+manifest = Manifest(facts={"link": "The first link"})
+@hook
+def gather(message):
+    return {"link": message.urls[0].url} if message.urls else None
+"""
+
 
 @pytest.fixture(scope="session")
 def console(tmp_path_factory):
@@ -17,8 +25,10 @@ def console(tmp_path_factory):
             http={"token": TOKEN},
             smtp={"deliver": sink.url},
             rules=["rules"],
-            plugins={name: {"enabled": False} for name in LEARNERS},
+            plugin_folders=["."],
+            plugins={"linked": {}} | {name: {"enabled": False} for name in LEARNERS},
         )
+        (site.folder / "linked.py").write_text(QUOTING_PLUGIN)
         site.sink, site.rules = sink, site.folder / "rules"
         site.rules.mkdir()
         (site.rules / "local.yaml").write_text(RULES)

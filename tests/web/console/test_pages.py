@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from filterd.config import load_config
-from filterd.store import nodes
+from filterd.store import history, nodes, schema
 from filterd.store.database import Store
 from tests.postgres import postgres  # noqa: F401
 from tests.running import GTUBE, eventually, mail
@@ -33,6 +33,30 @@ def test_one_failure_among_many_releases_stops_no_other(console, admin):
     assert sum(b"Subject: Batch" in sent.data for sent in console.sink.messages) == 2
     assert "Batch" not in admin.get("/quarantine").text
     assert admin.get("/history?q=batch").text.count("<small>released") == 2
+
+
+def test_a_copy_that_is_still_held_is_not_called_released(console, admin):
+    released, held = (send(console, mail("Twin", "holdme"), f"{name}@example.org") for name in "ab")
+    admin.post("/messages", do="release", id=released)
+    assert "<small>released" in admin.get(f"/history?q={released}").text
+    assert "<small>held, reported ham" in admin.get(f"/history?q={held}").text
+
+
+def test_held_mail_is_found_by_id_and_released_after_history_has_dropped_it(console, admin):
+    scan_id = send(console, b"Subject: No author\r\n\r\nholdme\r\n")
+    with closing(Store(load_config(console.config_file))) as store, store.transaction() as connection:
+        history.remove(connection, schema.history.c.id == scan_id)
+    assert "sender@example.net" in admin.get(f"/quarantine?q={scan_id}").text
+    back = re.findall('name="back" value="(.*?)"', admin.get(f"/messages/{scan_id}").text)[-1]
+    answer = admin.post("/messages", do="release", id=scan_id, back=back)
+    assert admin.get(answer.headers["Location"]).status == 200
+
+
+def test_a_fact_that_quotes_the_text_is_as_private_as_the_text(console, admin):
+    scan_id = send(console, mail("Linked", "See https://secret.example/"))
+    assert "secret.example" not in admin.get(f"/messages/{scan_id}").text
+    admin.post("/messages", do="ham", id=scan_id)
+    assert "<dt>link</dt><dd>https://secret.example/" in admin.get(f"/messages/{scan_id}").text
 
 
 def test_history_finds_an_id_and_pages_through_the_rest(console, admin):

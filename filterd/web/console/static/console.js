@@ -70,7 +70,8 @@ function edit(form) {
 
   area.addEventListener("input", () => {
     number();
-    all("[data-reviewed]", form).forEach((element) => (element.hidden = true));
+    form.querySelector("[data-backtest]")?.remove();
+    form.querySelector("[value=save]").disabled = true;
     faults.ariaBusy = "true";
     clearTimeout(timer);
     timer = setTimeout(check, 400);

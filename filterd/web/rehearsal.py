@@ -1,4 +1,7 @@
-"""Tries other rule files on kept mail. It is a process of its own, since compiling and scanning block."""
+"""Tries the console's rule drafts on kept mail, in a process of its own, since compiling and scanning block.
+
+It stands outside the console's package so that this process starts without importing the web server.
+"""
 
 import asyncio
 import os
@@ -63,9 +66,8 @@ async def rehearse(config: Config, rules: tuple[Path, ...], *, backtest: bool) -
             process.kill()
     if process.returncode:
         raise TemporaryError("trying the rules failed; the server's log has the cause")
-    return await asyncio.to_thread(
-        msgspec.json.decode, output.splitlines()[-1], type=Report
-    )  # plugins may print
+    last_line = output.splitlines()[-1]  # plugins may print
+    return await asyncio.to_thread(msgspec.json.decode, last_line, type=Report)
 
 
 def _report(config: Config, rules: tuple[Path, ...], backtest: bool) -> Report:
