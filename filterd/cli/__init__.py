@@ -4,6 +4,7 @@ import logging
 import os
 import pkgutil
 import sys
+import traceback
 from importlib import import_module
 
 import click
@@ -86,8 +87,12 @@ def _run() -> int | str | None:
     except SystemExit as end:
         return end.code
     except (FilterdError, OSError) as error:
-        named = isinstance(error, OSError) and error.filename
-        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and named else str(error)
+        cause = str(error)
+        if isinstance(error, OSError) and error.filename:
+            cause = f"{error.filename}: {error.strerror}"
         for line in cause.split("\n"):
             click.echo(f"filterd: {printable(line)}", err=True)
         return os.EX_TEMPFAIL if isinstance(error, TemporaryError) else 1
+    except Exception:  # such as a broken installation, which must not make --pipe bounce mail
+        traceback.print_exc()
+        return 1

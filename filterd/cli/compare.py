@@ -17,6 +17,7 @@ from filterd.text import printable
 
 _SAYS_SPAM = re.compile(r"(yes|true|spam|add header|rewrite subject|reject)\b", re.IGNORECASE)
 _THEIR_HEADERS = ("x-spam-flag", "x-spam-status", "x-spam", "x-rspamd-action", "x-bogosity")
+_LINE = "{source}  filterd {filterd:4} other {other:4}  {from}  {subject}"
 Judged = tuple[str, Message, bool]  # where it is, and whether filterd called it spam
 
 
@@ -30,9 +31,13 @@ def command(paths: Sequence[str], since: float | None, as_json: bool) -> None:
     It reads history, which shows the other verdict if that filter runs first. If it runs after filterd,
     give PATHs of delivered mail, which carries both verdicts.
     """
+    if paths and since:
+        raise click.UsageError("--since applies to history, so it takes no PATH")
     totals: Counter[tuple[bool, bool]] = Counter()
+    other_spoke = False
     for source, message, ours in _delivered(paths) if paths else _remembered(since or 0):
-        theirs = any(_SAYS_SPAM.match(message.header(name) or "") for name in _THEIR_HEADERS)
+        said = list(filter(None, map(message.header, _THEIR_HEADERS)))
+        theirs, other_spoke = any(map(_SAYS_SPAM.match, said)), other_spoke or bool(said)
         totals[ours, theirs] += 1
         if ours != theirs:
             row = {"source": source, "filterd": _word(ours), "other": _word(theirs)}
@@ -40,16 +45,15 @@ def command(paths: Sequence[str], since: float | None, as_json: bool) -> None:
             if as_json:
                 print_json_lines([row])
             else:
-                click.echo(
-                    printable(
-                        "{source}  filterd {filterd:4} other {other:4}  {from}  {subject}".format(**row)
-                    )
-                )
+                click.echo(printable(_LINE.format(**row)))
     agreed = totals[True, True] + totals[False, False]
     differed = (
         f"Only filterd called {totals[True, False]} spam, and only the other filter {totals[False, True]}."
     )
     click.echo(f"They agree on {agreed} of {totals.total()} messages. {differed}", err=as_json)
+    if not other_spoke:
+        hint = "Is `observe` on?" if paths else "If it runs after filterd, give the PATH of delivered mail."
+        click.echo(f"No message has the verdicts of both filterd and the other filter. {hint}", err=True)
 
 
 def _word(is_spam: bool) -> str:

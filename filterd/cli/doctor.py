@@ -2,10 +2,13 @@
 
 import asyncio
 import os
+import pwd
 import shutil
+import subprocess
 import sys
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import click
 
@@ -24,58 +27,72 @@ from filterd.text import printable
 LOW_DISK = 500 << 20
 
 
+class _Findings:
+    healthy = True
+
+    @contextmanager
+    def check(self, name: str, mend: str = "") -> Iterator[list[str]]:
+        """The block raises if the check fails, and else adds what it found to the list."""
+        found: list[str] = []
+        try:
+            yield found
+        except (FilterdError, OSError) as error:
+            self.healthy = False
+            lines = map(printable, f"{error}\n{mend}".strip().split("\n"))
+            click.echo("\n      ".join([f"FAIL  {name}:", *lines]))
+        else:
+            click.echo(printable(f"ok    {name}: {', '.join(found) or 'no problem found'}"))
+
+
 @click.command("doctor")
 def command() -> None:
     """Check the config, rules, permissions, next hop, DNS and lists, and say how to mend each failure."""
-    healthy = True
-    for name, check, mend in _checks():
-        try:
-            click.echo(f"ok    {name}: {printable(check())}")
-        except (FilterdError, OSError) as error:
-            healthy = False
-            click.echo(
-                "\n      ".join([f"FAIL  {name}:", *map(printable, f"{error}\n{mend}".strip().split("\n"))])
-            )
-    sys.exit(0 if healthy else 1)
+    findings = _Findings()
+    with findings.check("config", "Mend those lines. docs/configuration.md lists every key.") as found:
+        config = load_config()
+        found.append(str(find_config() or "the defaults"))
+    if findings.healthy:
+        _check_surroundings(findings, config)
+        _check_site(findings, config)
+    sys.exit(0 if findings.healthy else 1)
 
 
-def _checks() -> Iterator[tuple[str, Callable[[], str], str]]:
-    """Each check's name, its test, and what to do if it fails. A test raises, or says what it found."""
-    configs: list[Config] = []
-    sites: list[Site] = []
+def _check_surroundings(findings: _Findings, config: Config) -> None:
+    with findings.check("permissions") as found:
+        found.append(_permissions(config))
+    for door, endpoint in config.listeners().items():
+        with findings.check(door) as found:
+            found.append(_listener(door, endpoint, config))
+    if config.smtp.tls_certificate:
+        with findings.check("certificate", "Check smtp.tls_certificate and smtp.tls_key."):
+            tls.server_context(config.smtp)
+    if config.smtp.listen or config.smtp.deliver.chosen:
+        with findings.check("next hop", "Start that mail server, or correct smtp.deliver.") as found:
+            found.append(asyncio.run(hop.probe(config)))
 
-    def read_config() -> str:
-        configs.append(load_config())
-        return str(find_config() or "the defaults")
 
-    def start_plugins() -> str:
-        sites.append(Site(Pipeline(configs[0])))
-        return ", ".join(plugin.name for plugin in sites[0].pipeline.plugins)
-
-    yield "config", read_config, "Mend those lines. docs/configuration.md lists every key."
-    for config in configs:
-        yield "rules and plugins", start_plugins, "Mend those lines, or set `enabled: false` for that plugin."
-        yield "permissions", partial(_permissions, config), ""
-        for door, endpoint in config.listeners().items():
-            yield (
-                door,
-                partial(_listener, door, endpoint, config),
-                f"Choose another address for {door} in the config.",
-            )
-        if config.smtp.tls_certificate:
-            yield "certificate", partial(_certificate, config), "Check smtp.tls_certificate and smtp.tls_key."
-        if config.smtp.listen or config.smtp.deliver.chosen:
-            yield "next hop", partial(_next_hop, config), "Start that mail server, or correct smtp.deliver."
-    for site in sites:
-        if site.config.database or site.config.state.is_dir():
-            yield "database", partial(_database, site), "Check `state` and `database`, or restore a backup."
-        for call in site.pipeline.dispatcher.of("diagnose"):
-            yield call.plugin.name, partial(_diagnose, site, call), ""
+def _check_site(findings: _Findings, config: Config) -> None:
+    site = None
+    with findings.check(
+        "rules and plugins", "Mend those lines, or give that plugin `enabled: false`."
+    ) as found:
+        site = Site(Pipeline(config))
+        found += [plugin.name for plugin in site.pipeline.plugins]
+    if not site:
+        return
+    if config.database or os.access(config.state, os.F_OK):
+        with findings.check("database", "Check `state` and `database`, or restore a backup.") as found:
+            found.append(f"it answers, and {site.lag()} labels wait for the learner")
+    for call in site.pipeline.dispatcher.of("diagnose"):
+        with findings.check(call.plugin.name):
+            _diagnose(site, call)
 
 
 def _permissions(config: Config) -> str:
-    state = config.state
-    nearest = next(folder for folder in (state, *state.parents) if folder.exists())
+    state, file = config.state, find_config()
+    if file and _holds_secret(config) and file.stat().st_mode & 0o004:
+        raise FilterdError(f"every user can read the token or password in {file}: chmod o-r {file}")
+    nearest = next(folder for folder in (state, *state.parents) if os.access(folder, os.F_OK))
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         raise FilterdError(f"cannot write in {nearest}: run filterd as its owner, or choose another `state`")
     if shutil.disk_usage(nearest).free < LOW_DISK:
@@ -89,18 +106,54 @@ def _permissions(config: Config) -> str:
         raise FilterdError(f"some files in {state} have another owner: chown -R {owner.st_uid} {state}")
     if owner.st_mode & 0o007:
         raise FilterdError(f"every user can look into {state}: chmod 700 {state}")
-    if config.http.token and (path := find_config()) and path.stat().st_mode & 0o004:
-        raise FilterdError(f"every user can read http.token in {path}: chmod o-r {path}")
+    smtp = config.smtp
+    needed = [
+        file,
+        smtp.tls_certificate,
+        smtp.tls_key,
+        smtp.deliver_ca,
+        *config.rules,
+        *config.plugin_folders,
+    ]
+    if closed := [str(path) for path in needed if path and _is_closed_to(owner, path)]:
+        raise FilterdError(
+            f"the service's user ({owner.st_uid}) cannot read {', '.join(closed)}: "
+            f"open each, and the folders above it, to group {owner.st_gid}"
+        )
     return f"{state} is private to its owner"
 
 
+def _holds_secret(config: Config) -> bool:
+    user, at, _ = (config.database or "").partition("//")[2].rpartition("@")
+    return bool(config.http.token or (at and ":" in user) or "password=" in (config.database or ""))
+
+
+def _is_closed_to(owner: os.stat_result, path: Path) -> bool:
+    """Root can read a key that the service, which owns the state, cannot."""
+    if os.geteuid() or not owner.st_uid or not path.exists():
+        return False
+    groups = []
+    with suppress(KeyError):
+        groups = os.getgrouplist(pwd.getpwuid(owner.st_uid).pw_name, owner.st_gid)
+    test = ["test", "-r", str(path)]
+    return subprocess.call(test, user=owner.st_uid, group=owner.st_gid, extra_groups=groups) != 0
+
+
 def _listener(door: str, endpoint: Endpoint, config: Config) -> str:
-    if _is_serving(config):
-        return f"{endpoint}, where filterd is running"
+    is_serving = _is_serving(config)
     if endpoint.path:
-        return f"it will make the socket {endpoint.path}"
-    sockets.listen(door, endpoint).close()
-    return f"{endpoint} is free"
+        is_taken = Path(endpoint.path).is_socket()
+    else:
+        try:
+            sockets.listen(door, endpoint).close()
+            is_taken = False
+        except FilterdError as error:
+            if not is_serving:
+                raise FilterdError(f"{error}\nChoose another address for {door} in the config.") from None
+            is_taken = True
+    if is_serving and not is_taken:
+        raise FilterdError(f"filterd is running, but not on {endpoint}: reload it, and read its log")
+    return f"{endpoint}, where filterd {'is running' if is_serving else 'will listen'}"
 
 
 def _is_serving(config: Config) -> bool:
@@ -110,22 +163,8 @@ def _is_serving(config: Config) -> bool:
         return not is_free
 
 
-def _certificate(config: Config) -> str:
-    tls.server_context(config.smtp)
-    return str(config.smtp.tls_certificate)
-
-
-def _next_hop(config: Config) -> str:
-    return asyncio.run(hop.probe(config))
-
-
-def _database(site: Site) -> str:
-    return f"it answers, and {site.lag()} labels wait for the learner"
-
-
-def _diagnose(site: Site, call: Call) -> str:
+def _diagnose(site: Site, call: Call) -> None:
     context = site.pipeline.context(Message(b""), site.model())
     answers = asyncio.run(site.pipeline.dispatcher.run([call], context))
     if problems := [*context.failures.values(), *(line for answer in answers for line in answer.value)]:
         raise FilterdError("\n".join(problems))
-    return "no problem found"

@@ -1,6 +1,7 @@
 """`filterd init`."""
 
 import sys
+import sysconfig
 from pathlib import Path
 
 import click
@@ -10,16 +11,16 @@ from filterd.cli._templates import recipe, write_files
 _POSTFIX = "Add the lines in {files} to Postfix's own, and run: postfix reload"
 _MAIL_SERVER_STEP = {
     "postfix-milter": _POSTFIX.format(files="main.cf"),
-    "postfix-proxy": _POSTFIX.format(files="main.cf and master.cf"),
-    "postfix-filter": _POSTFIX.format(files="main.cf and master.cf"),
+    "postfix-proxy": _POSTFIX.format(files="master.cf"),
+    "postfix-filter": _POSTFIX.format(files="master.cf"),
     "exim": "Add the lines in exim.conf to Exim's config where its comments say, and restart Exim.",
     "mx": "Make the mail server listen where `smtp.deliver` points, and leave port 25 to filterd.",
 }
 _STEPS = """
-Nothing outside this folder was changed. Read config.yaml, then, as root in this folder:
+Nothing else was changed. Read config.yaml, then, as root in {folder}:
 
   useradd --system --home-dir /var/lib/filterd --shell /usr/sbin/nologin filterd
-  install -D -m 640 -g filterd config.yaml /etc/filterd/config.yaml
+  install -D -m 644 -g filterd config.yaml /etc/filterd/config.yaml
   install -d -o filterd -g filterd /etc/filterd/rules
   install -m 644 -o filterd -g filterd rules/local.yaml /etc/filterd/rules/
   install -m 644 filterd.service /etc/systemd/system/
@@ -27,6 +28,7 @@ Nothing outside this folder was changed. Read config.yaml, then, as root in this
 
 {mail_server}
 The files in dovecot/ file spam in Junk and learn from moves; their comments say where they go.
+Copy /var/lib/filterd/teach-token beside them, once filterd has started.
 Then run: filterd doctor"""
 
 
@@ -43,13 +45,13 @@ def command(folder: Path, setting: str | None) -> None:
     files = recipe("trial")
     if setting:
         files |= recipe(setting) | recipe("dovecot", "dovecot") | recipe("systemd")
-    program = Path(sys.executable).with_name("filterd")
+    program = Path(sysconfig.get_path("scripts"), "filterd")
     write_files(files, folder, {"$command": str(program)})
     if not setting:
         config = "" if folder == Path() else f" --config {folder / 'config.yaml'}"
         click.echo(f"Next: filterd serve{config}")
         return
-    click.echo(_STEPS.format(mail_server=_MAIL_SERVER_STEP[setting]))
+    click.echo(_STEPS.format(folder=folder.absolute(), mail_server=_MAIL_SERVER_STEP[setting]))
     if any(
         path.is_relative_to(home) for path in (program, Path(sys.base_prefix)) for home in ("/home", "/root")
     ):

@@ -6,6 +6,7 @@ from contextlib import AbstractAsyncContextManager
 from filterd import log
 from filterd.config import Config
 from filterd.envelope import Envelope
+from filterd.errors import FilterdError
 from filterd.learning.mailed import EmptyReportError
 from filterd.milter import changes, codec
 from filterd.plugins import describe as describe_error
@@ -27,6 +28,10 @@ def describe(config: Config, name: str, endpoint: Endpoint) -> list[str]:
 
 def serving(service: Service, name: str, listener: socket.socket) -> AbstractAsyncContextManager[None]:
     return Server(service, name, service.config.milter.peers).serving(Milter, listener)
+
+
+class _Refusal(FilterdError):
+    """Its text is the SMTP reply."""
 
 
 class Milter(Connection):
@@ -51,26 +56,28 @@ class Milter(Connection):
             self.acknowledge()
 
     async def _judge(self, mail: codec.Mail, envelope: Envelope) -> bytes:
-        if len(mail.head) > codec.MAX_HEAD:
-            if self.service.config.observe:
-                return codec.ACCEPT
-            log.event(
-                "rejected", door="milter", queue_id=envelope.queue_id, detail="the headers are too large"
-            )
-            return codec.refuse(f"552 5.3.4 The headers are over the limit of {codec.MAX_HEAD >> 20} MB")
         scan, detail = None, "only its start was scanned: it is over smtp.max_size" if mail.is_cut else None
         try:
+            if len(mail.head) > codec.MAX_HEAD:
+                raise _Refusal(f"552 5.3.4 The headers are over the limit of {codec.MAX_HEAD >> 20} MB")
             scan = changes.enforceable(await self.service.scan(mail.finish(), envelope), mail)
             reply, outcome = await self._act(scan, mail)
-        except EmptyReportError as error:
-            reply, outcome, detail = codec.refuse(f"550 5.6.0 {error}"), Outcome.REJECTED, str(error)
         except Exception as error:
-            reply, outcome, detail = codec.TEMPFAIL, Outcome.DEFERRED, describe_error(error)
+            (reply, outcome), detail = self._after(error), describe_error(error)
         if scan:
             self.service.record(scan, "milter", outcome, detail)
         else:
             log.event(outcome.value, "warning", door="milter", queue_id=envelope.queue_id, detail=detail)
         return reply
+
+    def _after(self, error: Exception) -> tuple[bytes, Outcome]:
+        if self.service.config.observe:  # an observer stands in no mail's way
+            return codec.ACCEPT, Outcome.DELIVERED
+        if isinstance(error, EmptyReportError):
+            return codec.refuse(f"550 5.6.0 {error}"), Outcome.REJECTED
+        if isinstance(error, _Refusal):
+            return codec.refuse(str(error)), Outcome.REJECTED
+        return codec.TEMPFAIL, Outcome.DEFERRED
 
     async def _act(self, scan: Scan, mail: codec.Mail) -> tuple[bytes, Outcome]:
         result, envelope = scan.verdict.mildest, scan.message.envelope
@@ -79,7 +86,7 @@ class Milter(Connection):
         if result.action is Action.REJECT:
             return codec.refuse(f"550 5.7.1 Refused as spam, id {scan.id}"), Outcome.REJECTED
         if mail.is_cut and any(self.service.takes(each, envelope) for each in envelope.recipients):
-            return codec.refuse("552 5.3.4 The report is too large: attach fewer messages"), Outcome.REJECTED
+            raise _Refusal("552 5.3.4 The report is too large: attach fewer messages")
         edits = changes.header_changes(mail, stamp(scan, result, self.service.config))
         if kept := await self.service.keep(scan):
             if kept.issuperset(envelope.recipients):

@@ -9,13 +9,19 @@ from filterd.pipeline import Pipeline
 
 TICK = 0.5
 STOP_PATIENTLY = signal.SIGUSR1  # a reload: others have taken over, so there is no hurry
+PATIENCE = 800  # seconds after which a reload becomes an ordinary stop
 
 
 async def until_stopped(pipeline: Pipeline, supervisor: int, on_stop: Callable[[bool], None]) -> None:
     """Runs for the life of the process. `on_stop` is told whether to be patient."""
     loop = asyncio.get_running_loop()
+
+    def retire() -> None:
+        on_stop(True)
+        loop.call_later(PATIENCE, on_stop, False)
+
     loop.add_signal_handler(signal.SIGTERM, on_stop, False)
-    loop.add_signal_handler(STOP_PATIENTLY, on_stop, True)
+    loop.add_signal_handler(STOP_PATIENTLY, retire)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     refreshing: asyncio.Future[object] | None = None
     while True:

@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import time
+from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager
 from functools import lru_cache, partial
@@ -23,7 +24,7 @@ class ProtocolError(FilterdError):
     """The client broke the protocol, or a limit."""
 
 
-class Connection(asyncio.Protocol):
+class Connection(asyncio.Protocol, ABC):
     """One client. It costs no timer, and a task only while a message is being answered."""
 
     idle_seconds: float
@@ -36,13 +37,13 @@ class Connection(asyncio.Protocol):
         self.last_active = time.monotonic()
         self.task: asyncio.Task[None] | None = None
 
+    @abstractmethod
     def advance(self) -> None:
         """Takes what it can from the buffer. Never called while a message is being answered."""
-        raise NotImplementedError
 
+    @abstractmethod
     def is_receiving(self) -> bool:
         """Whether a part of a message has come."""
-        raise NotImplementedError
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
@@ -76,7 +77,7 @@ class Connection(asyncio.Protocol):
     def acknowledge(self) -> None:
         """With no reply to carry it, Linux delays an ACK by 40 ms, and Postfix's next write waits."""
         client = self.transport.get_extra_info("socket")
-        if hasattr(socket, "TCP_QUICKACK") and client.family != socket.AF_UNIX:
+        if client.family != socket.AF_UNIX:
             client.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
 
     def answer(self, reply: Coroutine[None, None, bytes]) -> None:

@@ -24,14 +24,13 @@ from filterd.errors import FilterdError
 from filterd.pipeline import Pipeline
 from filterd.plugins import describe
 from filterd.server import learner, sockets, worker
-from filterd.server.child import STOP_PATIENTLY, TICK
+from filterd.server.child import PATIENCE, STOP_PATIENTLY, TICK
 from filterd.server.preparation import prepare
 from filterd.settings import Endpoint
 from filterd.watch import Notes, Work
 
 SILENT_SECONDS = 60
 DRAIN_SECONDS = 80  # inside the 90 that systemd waits
-PATIENT_DRAIN_SECONDS = 900
 _SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGCHLD}
 
 
@@ -98,7 +97,7 @@ class Supervisor:
             log.event(f"reload failed, so the old config stays: {describe(error)}", "error")
         for child in self.children:
             if child.pipeline is not self.pipeline and not child.kill_at:
-                self._dismiss(child, STOP_PATIENTLY, PATIENT_DRAIN_SECONDS)
+                self._dismiss(child, STOP_PATIENTLY, PATIENCE + DRAIN_SECONDS)
         for endpoint in set(self.listeners) - set(self.pipeline.config.listeners().values()):
             self.listeners.pop(endpoint).close()
         _tell_systemd("READY=1")

@@ -13,8 +13,9 @@ from aiohttp import web
 from filterd.envelope import Envelope
 from filterd.errors import FilterdError, TemporaryError
 from filterd.learning.label import Source
-from filterd.scan import Outcome
+from filterd.scan import Outcome, Scan
 from filterd.server.service import Service
+from filterd.stamp import stamp
 from filterd.store import labels
 from filterd.web.access import Guard, Right
 from filterd.web.answers import as_json
@@ -69,6 +70,7 @@ class Api:
     def routes(self) -> list[web.RouteDef]:
         return [
             web.post("/api/check", self.check),
+            web.post("/api/stamp", self.stamped),
             web.post("/api/labels", self.report),
             web.get("/api/labels", self.list_labels),
             web.delete("/api/labels", self.undo),
@@ -79,6 +81,17 @@ class Api:
         ]
 
     async def check(self, request: web.Request) -> web.Response:
+        scan = await self._scan(request, explain=True)
+        self.service.record(scan, "http", Outcome.TRIAL)
+        return as_json({"id": scan.id, **scan.verdict.as_dict()})
+
+    async def stamped(self, request: web.Request) -> web.Response:
+        scan = await self._scan(request, explain=False)
+        body = stamp(scan, scan.verdict.mildest, self.service.config).apply(scan.message.raw)
+        self.service.record(scan, "pipe", Outcome.DELIVERED)
+        return web.Response(body=body, content_type="message/rfc822")
+
+    async def _scan(self, request: web.Request, *, explain: bool) -> Scan:
         self.guard.require(request, Right.ASK)
         query = _parse(request, Check)
         try:
@@ -94,9 +107,7 @@ class Api:
         )
         if not (raw := await read_message(request)):
             raise FilterdError("send the message as the request's body")
-        scan = await self.service.scan(raw, envelope, explain=True)
-        self.service.record(scan, "http", Outcome.TRIAL)
-        return as_json({"id": scan.id, **scan.verdict.as_dict()})
+        return await self.service.scan(raw, envelope, explain=explain)
 
     async def report(self, request: web.Request) -> web.Response:
         self.guard.require(request, Right.TEACH)

@@ -13,7 +13,7 @@ paths:
       operationId: check
       summary: Score a message and say why
       description: A trial, which never yields an automatic label. Needs no token from loopback.
-      parameters:
+      parameters: &envelope
         - {name: sender, in: query, schema: {type: string}, description: MAIL FROM; empty for a bounce}
         - {name: recipient, in: query, schema: {type: array, items: {type: string}}}
         - {name: client_ip, in: query, schema: {type: string}}
@@ -25,6 +25,17 @@ paths:
           description: The mildest result of any recipient, and each recipient's own
           content: {application/json: {schema: {$ref: "#/components/schemas/Verdict"}}}
         default: &error {$ref: "#/components/responses/Error"}
+
+  /api/stamp:
+    post:
+      operationId: stamp
+      summary: Add filterd's headers to a message that is being delivered
+      description: Needs no token from loopback.
+      parameters: *envelope
+      requestBody: {$ref: "#/components/requestBodies/Message"}
+      responses:
+        "200": {description: The message with its headers, content: {message/rfc822: {}}}
+        default: *error
 
   /api/labels:
     post:
@@ -213,7 +224,7 @@ components:
       type: object
       required: [action, score, required_score, symbols, messages, milter]
       properties:
-        action: {enum: [no action, add header, rewrite subject, reject]}
+        action: {enum: [no action, add header, rewrite subject, soft reject, reject]}
         score: {type: number}
         required_score: {type: number}
         subject: {type: string, description: "The whole new subject, with rewrite subject"}

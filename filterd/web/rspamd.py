@@ -4,8 +4,10 @@ from typing import Any
 
 from aiohttp import web
 
+from filterd import log
 from filterd.config import Config
 from filterd.envelope import Envelope
+from filterd.errors import TemporaryError
 from filterd.learning.label import Source
 from filterd.scan import Outcome, Scan
 from filterd.server.service import Service
@@ -15,6 +17,16 @@ from filterd.verdict import JUNK_LINE, Action, Result
 from filterd.web.access import Guard, Right
 from filterd.web.answers import as_json
 from filterd.web.upload import read_message
+
+# Mail servers take an HTTP error for an absent filter, and most then let the message through.
+_TRY_LATER = {
+    "action": "soft reject",
+    "score": 0.0,
+    "required_score": JUNK_LINE,
+    "symbols": {},
+    "messages": {"smtp_message": "Try again later"},
+    "milter": {},
+}
 
 
 class Rspamd:
@@ -31,7 +43,11 @@ class Rspamd:
     async def check(self, request: web.Request) -> web.Response:
         self.guard.require(request, Right.ASK)
         raw, envelope = await read_message(request), envelope_of(request)
-        scan = await self.service.scan(raw, envelope)
+        try:
+            scan = await self.service.scan(raw, envelope)
+        except TemporaryError as error:
+            log.event("deferred", "warning", door="http", queue_id=envelope.queue_id, detail=str(error))
+            return as_json(_TRY_LATER)
         answer = as_json(check_answer(scan, self.service.config))
         if not (envelope.queue_id or "Rcpt" in request.headers):
             outcome = Outcome.TRIAL
@@ -45,10 +61,10 @@ class Rspamd:
         user = _header(request, "Deliver-To") or _header(request, "User")
         label = self.service.label(request.path == "/learnspam", Source.HTTP, user)
         raw, scan_id = await read_message(request), _header(request, "X-Filterd-Id")
-        by_id = scan_id and not raw
-        receipt = await (
-            self.service.report_id(scan_id or "", label) if by_id else self.service.report(raw, label)
-        )
+        if scan_id and not raw:
+            receipt = await self.service.report_id(scan_id, label)
+        else:
+            receipt = await self.service.report(raw, label)
         return as_json({"success": True, **receipt.as_dict()})
 
 

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -60,6 +61,30 @@ def test_pipe_exits_75_on_any_failure_and_loses_nothing(install):
     assert site.run("check", "--pipe", "--nonsense", check=False).returncode == 75
 
 
+def test_pipe_exits_75_even_if_the_installation_is_broken(install, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['filterd.cli.check'] = None")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    assert install().run("check", "--pipe", stdin=mail(), check=False).returncode == 75
+
+
+@pytest.mark.parametrize("http", [{}, {"listen": "unix:../http.sock"}])
+def test_pipe_asks_the_service_when_the_state_is_closed_to_its_user(install, http):
+    site, raw = install(http=http).start(), mail(body=GTUBE, X_Spam_Status="No").replace(b"\r", b"")
+    user = install(state="/dev/null/closed", http=site.config["http"])
+    stamped = user.run("check", "--pipe", "--to", "ann@example.org", "--from", "", stdin=raw).stdout
+    assert stamped.startswith("X-Spam-Status: Yes")
+    assert stamped.endswith(mail(body=GTUBE).replace(b"\r", b"").decode())
+    site.stop()
+    row = json.loads(site.run("history", "--json").stdout)
+    assert (row["id"] in stamped, row["recipients"], row["outcome"]) == (
+        True,
+        ["ann@example.org"],
+        "delivered",
+    )
+    done = user.run("check", "--pipe", stdin=raw, check=False)
+    assert (done.returncode, done.stdout, "does not answer" in done.stderr) == (75, raw.decode(), True)
+
+
 def test_labels_are_listed_and_undone(install):
     site = install()
     site.run("learn", "--spam", "-", stdin=mail("One"))
@@ -88,7 +113,8 @@ def test_init_writes_a_config_that_works_and_overwrites_nothing(install, tmp_pat
 
 @pytest.mark.parametrize("setting", ["postfix-milter", "postfix-proxy", "postfix-filter", "exim", "mx"])
 def test_init_for_a_mail_server(install, tmp_path, setting, program):
-    install().run("init", "--for", setting, tmp_path / "new")
+    steps = install().run("init", "--for", setting, tmp_path / "new").stdout
+    assert all((tmp_path / "new" / name).exists() for name in re.findall(r" (\w+\.(?:cf|conf))", steps))
     assert "authentication" in load_config(tmp_path / "new/config.yaml").plugins
     assert list((tmp_path / "new/dovecot").iterdir())
     verify = [program("systemd-analyze"), "verify", tmp_path / "new/filterd.service"]
@@ -131,6 +157,17 @@ def test_status_says_what_would_help(install):
 def test_doctor_passes_a_sound_site_whether_or_not_it_serves(install):
     site = install()
     assert "FAIL" not in site.run("doctor").stdout + site.start().run("doctor").stdout
+    site.configure(milter={})
+    assert "FAIL  milter:\n      filterd is running, but not on" in site.run("doctor", check=False).stdout
+
+
+def test_doctor_run_by_root_finds_a_file_that_the_service_cannot_read(install, program):
+    program("chown", root=True)
+    site = install(rules=["private.yaml"])
+    (site.folder / "private.yaml").touch(0o600)
+    (site.folder / "var/state").mkdir(0o700, parents=True)
+    os.chown(site.folder / "var/state", 4321, 4321)
+    assert re.search(r"\(4321\) cannot read .*private.yaml", site.run("doctor", check=False).stdout)
 
 
 def test_doctor_names_each_failure_and_its_remedy(install):

@@ -57,7 +57,9 @@ def test_a_faulty_plugin_loses_no_mail_and_is_named(install, tmp_path, fault, pr
     assert send(site, mail("Poison", "Poison")) == first_reply
     if heavy:
         eventually(lambda: "hung in plugin faulty" in site.log)
-    assert send(site, b"Received: on the retry\r\n" + mail("Poison", "Poison")) == 250
+    retry = b"Received: on the retry\r\n" + mail("Poison", "Poison")
+    # A worker with a hung thread is still draining, and may put the sender off once more.
+    assert eventually(lambda: send(site, retry) == 250) if heavy else send(site, retry) == 250
     assert all(b"failed=faulty" in raw for raw in delivered(site))
     assert "plugin faulty" in site.log
     assert site.log.count("is replaced") == (first_reply == 451 or heavy)

@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing
 from http.client import HTTPConnection
 
+from tests.doors import dictated
 from tests.running import eventually, mail
 from tests.web.client import ADMIN, TOKEN, ask, call, taught
 
@@ -59,3 +60,9 @@ def test_a_reload_keeps_connections_and_a_stop_finishes_uploads(install):
         eventually(check)
         slow.sendall(raw)
         assert b"200 OK" in slow.recv(1000)
+
+
+def test_a_scan_that_must_wait_is_a_soft_reject(tmp_path):
+    with dictated(tmp_path, "postfix-milter", http={}) as site:
+        status, answer = call(site, "POST", "/checkv2", mail("crash"))
+    assert (status, answer["action"], answer["symbols"]) == (200, "soft reject", {})
