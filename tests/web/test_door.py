@@ -28,12 +28,12 @@ def test_an_acknowledged_report_survives_kill_9_and_can_be_undone(install):
 def test_a_database_that_fails_is_a_503_and_scanning_goes_on(install):
     site = install(http={"token": TOKEN}).start()
     with closing(sqlite3.connect(site.folder / "var/state/filterd.db")) as database:
-        database.execute("ALTER TABLE labels RENAME TO away")
+        database.execute("ALTER TABLE log_state RENAME TO away")
         for route in ("POST", "/learnspam", mail()), ("GET", "/readyz", None):
             status, answer = call(site, *route, ADMIN)
             assert status == 503 and "no such table" in answer["error"]
         assert ask(site, "POST", "/checkv2", mail())["action"] == "no action"
-        database.execute("ALTER TABLE away RENAME TO labels")
+        database.execute("ALTER TABLE away RENAME TO log_state")
     assert not taught(site)
 
 
