@@ -1,6 +1,7 @@
 from tests.faults import campaign, harms
 from tests.faults.stage import Stage
 from tests.faults.traffic import Traffic
+from tests.postgres import own_postgres  # noqa: F401
 from tests.running import eventually
 
 
@@ -17,6 +18,12 @@ def test_nothing_is_lost_on_a_full_disk(tmp_path, program):
         findings = campaign.run(stage, [harms.fill_the_disk], messages=100, seconds=[2])
     assert findings.is_clean, str(findings)
     assert "disk is full" in stage.site.log
+
+
+def test_nothing_is_lost_when_postgresql_restarts(tmp_path, own_postgres):  # noqa: F811
+    with Stage(tmp_path, postgres=own_postgres) as stage:
+        findings = campaign.run(stage, [harms.restart_the_database], messages=100)
+    assert findings.is_clean, str(findings)
 
 
 def test_the_audit_notices_a_loss_an_alteration_and_a_lost_report(tmp_path):
