@@ -24,6 +24,7 @@ from filterd_plugins.rules import files
 from filterd_plugins.rules.conditions import Reading
 from filterd_plugins.rules.language import Parser
 from filterd_plugins.rules.loader import NEVER, load
+from filterd_plugins.rules.ruleset import RuleSet
 from filterd_plugins.rules.spamassassin.importer import Importer
 from filterd_plugins.rules.spamassassin.meta import convert_meta
 from filterd_plugins.rules.spamassassin.patterns import convert_pattern_rule
@@ -114,7 +115,7 @@ def _saved(name, data):
 
 def _try_rules(data):
     with _saved("local.yaml", data) as path:
-        rule_set = load(files.Sources([path]), ("spf", "age"), path.parent)
+        rule_set = RuleSet(load(files.Sources([path]), ("spf", "age"), path.parent).rules)
     reading = Reading(Message(mail("Café 42", "A Rolex at https://example.net/")), {"spf": "fail", "age": 3})
     for rule in rule_set.hits(reading):
         rule.reason(reading)
