@@ -93,7 +93,7 @@ class Request:
         raw, header = self.body, self.header
         from_exim = self.verb == "RSPAMC" or (self.verb, self.version) == ("REPORT", "1.2")
         if exim := from_exim and _EXIM_ENVELOPE.match(raw):
-            raw = raw[exim.end() :]
+            raw = raw[exim.end() :].replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")  # Exim drops each CR
         if self.verb == "RSPAMC":
             client = {"ip": header("ip"), "name": header("hostname"), "helo": header("helo")}
             recipients = self.headers.get("rcpt", [])
