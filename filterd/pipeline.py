@@ -29,7 +29,7 @@ from filterd.verdict import Action, Facts, Result, Verdict
 if TYPE_CHECKING:
     from filterd.resolver import Resolver
 
-LARGE_MESSAGE = 256 << 10  # above this, reading on the loop would hold up other mail
+LARGE_MESSAGE = 64 << 10  # above this, reading on the loop would hold up other mail
 
 
 def _reader() -> Plugin:

@@ -120,6 +120,10 @@ def _hooks(name: str, module: object) -> dict[str, Callable[..., Any]]:
                 raise FilterdError(f"plugin {name}: {attribute} lacks @hook, so it would never run")
             continue
         hook = options.get("specname") or attribute
+        if hook != attribute:
+            raise FilterdError(f"plugin {name}: name the function {hook}, since specname is not followed")
+        if hook not in known and options.get("optionalhook"):
+            continue
         if hook not in known:
             raise FilterdError(f"plugin {name}: there is no hook '{hook}'; {suggest(hook, known)}")
         for argument in signature(getattr(module, attribute)).parameters:
