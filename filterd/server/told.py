@@ -1,10 +1,9 @@
 """Builds an envelope from the words of a mail server that only asks filterd for a verdict."""
 
 from collections.abc import Iterable
-from functools import lru_cache
-from ipaddress import ip_address
 
 from filterd.envelope import Envelope
+from filterd.smtp.origin import plain_ip
 
 
 def envelope_as_told(
@@ -32,11 +31,9 @@ def bare(address: str) -> str:
     return address.strip().removeprefix("<").removesuffix(">")
 
 
-@lru_cache(maxsize=1024)
 def _ip(text: str) -> str | None:
     """None for what a mail server says of a local sender, such as "unknown"."""
     try:
-        ip = ip_address(text.strip("[]").lower().removeprefix("ipv6:"))
+        return plain_ip(text.strip("[]"))
     except ValueError:
         return None
-    return str(getattr(ip, "ipv4_mapped", None) or ip)

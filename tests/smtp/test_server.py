@@ -20,7 +20,7 @@ from tests.smtp.proxy import LUNCH, NO_PLUGINS, Client, without_our_headers
 
 RECIPES = Path(filterd.__file__).parent / "recipes"
 MANUAL = Path(__file__).parents[2] / "docs/smtp.md"
-AWKWARD = mail(body=f".\n.dot\ncafé\n{'x' * 900}", Message_Id="<1@example.net>", X_Spam_Flag="YES")
+AWKWARD = mail(body=f".\n.dot\ncafé\n{'x' * 5000}", Message_Id="<1@example.net>", X_Spam_Flag="YES")
 _RECEIVED_LINES = re.compile(rb"\A(?:Received:.*\n(?:[ \t].*\n)*)+")
 
 
@@ -54,7 +54,10 @@ def test_a_real_postfix_gets_its_mail_back(program, install, sink, recipe):
     site, master = follow(recipe, install, ports, submission=submission)
     option = re.findall(r"`(-o [^`]*:10027[^`]*)`", MANUAL.read_text())[recipe == "postfix-filter"]
     master += f"127.0.0.1:{users} inet n - n - - smtpd {option.replace('10027', submission)}"
-    with Postfix(sink.port, master=master, port=port, smtpd=False) as postfix:
+    # Only the way out to the sink needs telling: the recipe must keep long lines by itself.
+    master += "\nout unix - - n - - smtp -o smtp_line_length_limit=0"
+    main = "default_transport = out\nrelay_transport = out"
+    with Postfix(sink.port, main=main, master=master, port=port, smtpd=False) as postfix:
         client = smtplib.SMTP("127.0.0.1", port, "client.example.net")
         assert client.docmd("XCLIENT ADDR=192.0.2.7 NAME=client.example.net")[0] == 220
         options = ["BODY=8BITMIME", "SMTPUTF8", "ENVID=aB"], ["NOTIFY=FAILURE"]
