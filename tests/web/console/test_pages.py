@@ -8,7 +8,7 @@ from filterd.store import history, nodes, schema
 from filterd.store.database import Store
 from tests.postgres import postgres  # noqa: F401
 from tests.running import GTUBE, eventually, mail
-from tests.web.client import TOKEN, labels
+from tests.web.client import TOKEN, ask, labels
 from tests.web.console.admin import Admin, send
 
 
@@ -40,6 +40,11 @@ def test_a_copy_that_is_still_held_is_not_called_released(console, admin):
     admin.post("/messages", do="release", id=released)
     assert "<small>released" in admin.get(f"/history?q={released}").text
     assert "<small>held, reported ham" in admin.get(f"/history?q={held}").text
+
+
+def test_mail_that_a_door_could_only_call_junk_is_not_shown_as_held(console, admin):
+    ask(console, "POST", "/checkv2", mail("Only asked", "holdme"), {"Queue-Id": "ASKED1"})
+    assert "<small>not held" in eventually(lambda: "Only asked" in (t := admin.get("/history").text) and t)
 
 
 def test_held_mail_is_found_by_id_and_released_after_history_has_dropped_it(console, admin):
