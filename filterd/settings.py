@@ -86,7 +86,7 @@ def parse_size(text: str) -> int:
 
 
 def parse_duration(text: str) -> float:
-    scales = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
+    scales: dict[str, float] = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
     units = {name: scale for unit, scale in scales.items() for name in (unit[0], unit, unit + "s")}
     return _quantity(text, {"": 1, "ms": 0.001, "min": 60, **units}, "30s, 5m, 12h or 14d")
 

@@ -102,7 +102,10 @@ def parse_yaml(source: bytes, file: str, faults: list[Fault] | None = None) -> N
         unclosed = "end of stream" in str(error.problem) or "flow" in str(error.context)
         mark = (unclosed and error.context_mark) or error.problem_mark
         hint = next((f"; {hint}" for sign, hint in _HINTS.items() if sign in str(error.problem)), "")
-        raise Node(None, file, mark.line + 1 if mark else 1).error(f"{error.problem}{hint}") from None
+        line = mark.line + 1 if mark else 1
+        if "\xa0".encode() in b"".join(source.splitlines()[max(line - 2, 0) : line]):
+            hint = "; replace the no-break spaces on this line or the one above with plain ones"
+        raise Node(None, file, line).error(f"{error.problem}{hint}") from None
     if faults is None and builder.faults:
         raise FileError(builder.faults)
     return tree

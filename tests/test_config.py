@@ -47,6 +47,7 @@ def test_a_file_as_users_save_it_reads_the_same(load, saved):
         ('\nhostname: "a\\b"', 2, "single quotes"),
         ('hostname: "\\P{L}"', 1, "single quotes"),
         ("actions: {reject: 2}", 1, "a score of 5 or more"),
+        ("workers:\xa02\nobserve: true", 2, "no-break spaces"),
         ("log_format: jsn", 1, "did you mean 'json'?"),
         ("history: {max_size: 5 parsecs}", 1, "such as 500 KB"),
         ("trusted_relays: [10.0.0.1/8]", 1, "host bits"),

@@ -10,6 +10,9 @@
       - text.length: {below: 1200}
       - {hidden_text.length: {above: 10000}, text.length: {below: 4000}}
     hidden_text: {matches: '(\p{L}+[^\p{L}]+){60}'}  # more words than a padded preview line has
+    not:  # a newsletter's preview line and second layout
+      header.list-unsubscribe: {exists: true}
+      hidden_text.length: {below: 8000}
   score: 3
   examples:
     hits:
@@ -69,7 +72,9 @@
 
 - name: subject-styled
   description: Writes the subject in mathematical letters
-  when: {subject: {matches: '[𝐀-𝟿]{3}'}}
+  when:
+    subject: {matches: '[𝐀-𝟿]{3}'}
+    not: {rule: orderly-bulk-mail}
   score: 1.5
   examples:
     hits: [{subject: 𝐋𝐚𝐬𝐭 call}]

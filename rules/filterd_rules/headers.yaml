@@ -112,7 +112,9 @@
 
 - name: orderly-bulk-mail
   description: Is signed and offers a way to leave, as newsletters must. It only excuses their usual traits
-  when: [{headers: {matches: '(?m)^list-unsubscribe:'}}, {headers: {matches: '(?m)^dkim-signature:'}}]
+  when:
+    all: [{headers: {matches: '(?m)^list-unsubscribe:'}}, {headers: {matches: '(?m)^dkim-signature:'}}]
+    not: {rule: from-free-mail}
   score: 0
   examples:
     hits: [{headers: {List-Unsubscribe: '<https://example.com/u>', DKIM-Signature: v=1}}]
@@ -132,7 +134,7 @@
     subject: {matches: '^\W*re\s*:'}
     html: {exists: true}
     not:
-      - rule: [in-a-thread, from-mail-system]
+      - rule: [in-a-thread, from-mail-system, orderly-bulk-mail]
       - header.list-post: {exists: true}
       - body: {matches: 'wrote:|original message|\b(from|von|de): | > '}
   score: 1
@@ -154,7 +156,7 @@
   description: Short and unsigned, and its sender, its bounce address and its links share no domain
   when:
     not:
-      - headers: {matches: '(?m)^(dkim-signature|list-post):'}
+      - headers: {matches: '(?m)^(dkim-signature|list-post|list-unsubscribe):'}
       - header.return-path: {mentions: from.registered_domain}
       - rule: from-mail-system
     rule: links-all-elsewhere

@@ -34,7 +34,9 @@
     same_url: {url.host: {within: {list: link-shorteners}}, url.kind: link}
     rule: links-all-elsewhere
     text.length: {below: 3000}
-    not: {header.list-post: {exists: true}}
+    not:
+      - header.list-post: {exists: true}
+      - {header.list-unsubscribe: {exists: true}, not: {rule: from-free-mail}}
   score: 2
   examples:
     hits: [{from: a@example.com, html: '<a href="https://bit.ly/x">Go</a>'}]
@@ -46,6 +48,7 @@
     same_url: {url.host: {within: {list: instant-hosting}}, url.kind: link}
     rule: links-all-elsewhere
     text.length: {below: 5000}
+    not: {rule: orderly-bulk-mail}
   score: 2
   examples:
     hits: [{from: a@example.com, html: '<a href="https://sign-in.pages.dev/">Go</a>'}]

@@ -222,6 +222,7 @@
     all:
       - rule: lure
       - rule: [words-disguised, heading-disguised, capital-i-for-l]
+    not: {rule: orderly-bulk-mail}
   score: 1
   examples:
     hits: [{subject: Nоtice, text: Verify your account}]

@@ -56,6 +56,22 @@ HONEST = {
         "Claim your gift: a $500 Amazon card",
         pictures(10) + link("www.amazon.com/deals") + link("Rules", "https://bit.ly/rules") + "Terms. " * 500,
     ),
+    "second layout for phones": mail(
+        "Fern <hello@fern.store>",
+        "Re: your points",
+        "Your points will expire soon."
+        + "<p hidden>Our new coats are here, and you will love them.</p>" * 60,
+    ),
+    "short link in a sale": mail(
+        "Fern <hello@fern.example>",
+        "𝗦𝗔𝗟𝗘 starts now",
+        picture() + link("Claim your free gift", "https://bit.ly/fern"),
+    ),
+    "teacher with a hosted page": mail(
+        "Yoga with Jo <jo@yoga.example>",
+        "You have won a class",
+        link("Book it", "https://jo.wixsite.com/book"),
+    ),
     "playful reply": mail("Sam at Brew <sam@brew.example>", "Re: your cart", picture() + "It misses you."),
     "small firm with a free mailbox": mail(
         "Corner Bakery <cornerbakery-gmail.com@shared1.ccsend.com>",
