@@ -40,7 +40,7 @@ def read_mail(path: Path | str) -> Iterator[Mail]:
         if str(path) == "-":
             yield from _messages("-", sys.stdin.buffer)
             return
-        for file in _files(Path(path)) if Path(path).is_dir() else [Path(path)]:
+        for file in mail_files(Path(path)) if Path(path).is_dir() else [Path(path)]:
             source = os.fsencode(file).decode(errors="replace")
             if file.parent.name in ("cur", "new"):  # a Maildir's file is one message, whatever it holds
                 yield Mail(source, file.read_bytes())
@@ -49,7 +49,7 @@ def read_mail(path: Path | str) -> Iterator[Mail]:
                 yield from _messages(source, lines)
 
 
-def _files(folder: Path) -> Iterator[Path]:
+def mail_files(folder: Path) -> Iterator[Path]:
     """A Maildir's own subfolders are left out: learning an inbox as ham must not take in its .Junk."""
     is_maildir = (folder / "cur").is_dir() or (folder / "new").is_dir()
     for entry in sorted(folder.iterdir()):
@@ -58,7 +58,7 @@ def _files(folder: Path) -> Iterator[Path]:
         if entry.is_file() and entry.stat().st_size:
             yield entry
         elif entry.is_dir() and not entry.is_symlink():
-            yield from _files(entry)
+            yield from mail_files(entry)
 
 
 def _messages(source: str, stream: Iterable[bytes]) -> Iterator[Mail]:

@@ -132,7 +132,8 @@ def _convert(node: Node, kind: Any, name: str) -> Any:
     if kind is Node:
         return node
     if origin in (Union, UnionType) and NoneType in arguments:
-        return None if node.value is None else _convert(node, arguments[0], name)
+        is_off = arguments[0] is Endpoint and _BOOLEANS.get(str(node.value).lower()) is False
+        return None if node.value is None or is_off else _convert(node, arguments[0], name)
     if origin in (tuple, list, frozenset):
         items = node.value if isinstance(node.value, list) else [] if node.value is None else [node]
         return origin(collect(partial(_convert, item, arguments[0], name) for item in items))

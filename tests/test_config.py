@@ -81,6 +81,10 @@ def test_a_duration_may_be_in_milliseconds(load):
     assert load("plugin_deadline: 200ms").plugin_deadline == 0.2
 
 
+def test_a_door_may_be_switched_off(load):
+    assert load("http: {listen: Off}\nmilter: {listen: false}").listeners().keys() == {"smtp"}
+
+
 def test_a_named_file_must_exist(tmp_path):
     with pytest.raises(FilterdError, match="No such file"):
         load_config(tmp_path / "absent.yaml")

@@ -26,6 +26,7 @@ _SCORED_LISTS = {
     "welcomelist_uri_host": ("url.host", "within", -100),
     "blocklist_uri_host": ("url.host", "within", 100),
 }
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f]")
 _FOR_OLD_VERSIONS = re.compile(r"\(*\s*(?:!|version\s*<)")
 
 
@@ -95,6 +96,8 @@ class Importer:
                 skipping[-1:] = [not skipping[-1]] if keyword == "else" else []
             elif keyword and any(skipping):
                 self.left_out.append(line.fault("it is for an old SpamAssassin, or one without some plugin"))
+            elif _CONTROL.search(name + rest):
+                self.left_out.append(line.fault("it holds a control character"))
             elif keyword:
                 yield line
 
