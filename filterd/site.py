@@ -6,15 +6,13 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from msgspec.structs import replace
-
 from filterd.envelope import Envelope
 from filterd.errors import FilterdError, TemporaryError
 from filterd.learning import bell
 from filterd.learning.label import Change, Label, Lesson, Source
 from filterd.learning.model import LIVE, LiveModel, progress_of
 from filterd.message import Message
-from filterd.pipeline import Pipeline
+from filterd.pipeline import LARGE_MESSAGE, Pipeline
 from filterd.relays import with_real_client
 from filterd.scan import Scan, id_at
 from filterd.state import DATABASE, prepare_state
@@ -84,12 +82,11 @@ class Site:
         messages = [Message(raw) for raw, _ in reports]
         digests = [message.digest for message in messages]
         kept = history.by_digest(self.store, digests)
-        recent = id_at(time.time() - 2 * HISTORY_DELAY), id_at(time.time() + 1)
-        if any(
-            m.digest not in kept and recent[0] < (m.header("x-filterd-id") or "") < recent[1]
-            for m in messages
-        ):
-            time.sleep(2 * HISTORY_DELAY)  # it is still on its way there
+        latest = id_at(time.time() + 1)
+        ids = {message.digest: message.header("x-filterd-id") or "" for message in messages}
+        # Mail that was scanned a moment ago is still on its way there.
+        while any(id_at(time.time() - 2 * HISTORY_DELAY) < ids[d] < latest for d in ids.keys() - kept.keys()):
+            time.sleep(HISTORY_DELAY / 5)
             kept = history.by_digest(self.store, digests)
         return [
             Lesson(scan.message, scan.facts, label, scan.id)
@@ -109,9 +106,9 @@ class Site:
 
     async def teach(self, lesson: Lesson) -> Receipt:
         """Returns once the label is durable and every worker of this node uses it."""
-        user = lesson.label.user
-        envelope = replace(lesson.message.envelope, recipients=(user,) if user else ())
-        as_theirs = Message(lesson.message.scanned, envelope, digest=lesson.message.digest)
+        if len(lesson.message.raw) > LARGE_MESSAGE:  # cutting it down must not hold up other mail
+            await asyncio.to_thread(lesson.as_reporters)
+        as_theirs = lesson.as_reporters()
         before = await self.rescan(as_theirs, lesson.facts)
         changes, position = await asyncio.to_thread(self.log, [lesson])
         await self.reach(position)
@@ -131,7 +128,9 @@ class Site:
         from filterd.store import labels
 
         applied, _, identity = progress_of(self.config.state / LIVE)
-        return labels.count_after(self.store, applied if identity == self._position().identity else 0)
+        return labels.count_after(
+            self.store, applied if identity == labels.current(self.store).identity else 0
+        )
 
     async def undo(self, selection: "Selection") -> "tuple[int, Position]":
         """Takes labels back. `reach` the position to wait for the rebuild."""
@@ -144,6 +143,7 @@ class Site:
     async def reach(self, position: "Position", progress: Callable[[int], None] = lambda _: None) -> None:
         """Waits until the live model has come this far. `progress` gets the last label's number."""
         from filterd.learning.learner import learner_lock
+        from filterd.store import labels
 
         seen, since = None, time.monotonic()
         while True:
@@ -163,14 +163,8 @@ class Site:
                 if not (rebuilding and self.may_learn):
                     raise TemporaryError("the label is stored, but the learner has not reached it yet")
                 # The database may have gone, or been restored, and then this would never end.
-                position, since = await asyncio.to_thread(self._position), time.monotonic()
-            await asyncio.sleep(min(0.001 + waited / 10, 0.1))
-
-    def _position(self) -> "Position":
-        from filterd.store import labels
-
-        with self.store.transaction() as connection:
-            return labels.position(connection)
+                position, since = await asyncio.to_thread(labels.current, self.store), time.monotonic()
+            await asyncio.sleep(min(0.002 + waited / 4, 0.1))
 
     async def rebuild_if_outdated(self) -> None:
         """After a change of plugins or features, replays the labels, unless a server is doing so."""

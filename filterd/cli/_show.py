@@ -35,6 +35,10 @@ until_option = click.option("--until", type=moment, metavar="TIME", help="The sa
 
 def say_state(config: Config) -> None:
     click.echo(f"State: {config.state}")
+    if config.database:
+        from filterd.store import address
+
+        click.echo(f"Database: {address.shown(config.database)}")
 
 
 def print_json_lines(rows: Iterable[Mapping[str, Any]]) -> None:

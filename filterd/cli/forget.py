@@ -1,6 +1,7 @@
 """`filterd forget`."""
 
 import asyncio
+import shutil
 
 import click
 
@@ -20,6 +21,10 @@ def command(address: str) -> None:
     site = Site(Pipeline(load_config()))
     say_state(site.config)
     gone = forget(site.store, address, site.config.users)
+    for copy in site.config.state.glob(
+        "import-*/"
+    ):  # of an interrupted IMAP import, which may hold their mail
+        shutil.rmtree(copy)
     asyncio.run(site.reach(gone.position))
     click.echo(f"Removed {gone.labels} labels, {gone.history} messages from history and {gone.held} held.")
     if gone.held_for_others:

@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 def learn_while(site: Site, write_labels: Callable[[], T], progress: Callable[[int], None]) -> T:
     """Returns once the model has every label. `progress` is told how many of the new ones it has."""
-    first = _position(site).last
+    first = labels.current(site.store).last
     site.store.close()  # a connection must not cross a fork
     results, sender = multiprocessing.Pipe(duplex=False)
     writer = multiprocessing.get_context("fork").Process(
@@ -29,7 +29,7 @@ def learn_while(site: Site, write_labels: Callable[[], T], progress: Callable[[i
     finished = False
     while not finished:
         finished = results.poll(0.2)
-        asyncio.run(site.reach(_position(site), lambda last: progress(max(last - first, 0))))
+        asyncio.run(site.reach(labels.current(site.store), lambda last: progress(max(last - first, 0))))
     try:
         result: T | Exception = results.recv()
     except EOFError:
@@ -52,8 +52,3 @@ def _die_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
-
-
-def _position(site: Site) -> labels.Position:
-    with site.store.transaction() as connection:
-        return labels.position(connection)

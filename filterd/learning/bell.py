@@ -11,7 +11,8 @@ _NAME = "learner.bell"
 
 
 def ring(state: Path) -> None:
-    with suppress(OSError), os.fdopen(os.open(state / _NAME, os.O_WRONLY | os.O_NONBLOCK), "wb", 0) as pipe:
+    flags = os.O_WRONLY | os.O_NONBLOCK | os.O_NOFOLLOW  # root rings too, in another user's folder
+    with suppress(OSError), os.fdopen(os.open(state / _NAME, flags), "wb", 0) as pipe:
         pipe.write(b"\0")
 
 

@@ -42,6 +42,12 @@ class Lesson(NamedTuple):
     label: Label
     scan_id: str | None = None  # set if it is the message as history keeps it
 
+    def as_reporters(self) -> Message:
+        """The part that is kept, addressed to the reporter alone."""
+        recipients = (self.label.user,) if self.label.user else ()
+        envelope = msgspec.structs.replace(self.message.envelope, recipients=recipients)
+        return Message(self.message.scanned, envelope, digest=self.message.digest)
+
 
 class Change(StrEnum):
     """What a label did to the log."""

@@ -12,7 +12,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from sqlalchemy import Connection
+
 from filterd.learning import trainer
+from filterd.learning.label import Lesson
 from filterd.learning.model import LIVE, SNAPSHOT, Model
 from filterd.pipeline import Pipeline
 from filterd.state import open_private
@@ -41,6 +44,8 @@ def learner_lock(state: Path) -> Iterator[bool]:
 class Learner:
     def __init__(self, pipeline: Pipeline, store: Store) -> None:
         self.pipeline, self.store, self.folder = pipeline, store, pipeline.config.state
+        for draft in self.folder.glob(".model.*"):  # of a writer that was killed
+            draft.unlink()
         self.recipe = f"{pipeline.layout.signature:016x}"
         self.live: Model | None = None
         self.building = Model.from_snapshot(self.folder / SNAPSHOT, pipeline.layout)
@@ -56,10 +61,12 @@ class Learner:
             with self.store.transaction() as connection:
                 offer = nodes.offer(connection) if self.store.shared else None
                 log = labels.position(connection)
-            self._consider(offer, log)
-            self._plan(log)
-            for model in filter(None, (self.live, self.building)):
-                await self._learn_batch(model, log.last)
+                self._consider(connection, offer, log)
+                self._plan(log)
+                behind = [model for model in (self.live, self.building) if model and model.applied < log.last]
+                batches = [labels.lessons_after(connection, model.applied, BATCH) for model in behind]
+            for model, batch in zip(behind, batches, strict=True):
+                await self._learn(model, batch, log.last)
             if self.building and self.building.applied == log.last:
                 self.live, self.building = self.building.publish(self.folder / LIVE), None
                 self._built_at, self._version = time.monotonic(), ""
@@ -68,7 +75,7 @@ class Learner:
                 self.snapshot()
             return bool(self.building) or self.applied < log.last
 
-    def _consider(self, offer: nodes.Offer | None, log: labels.Position) -> None:
+    def _consider(self, connection: Connection, offer: nodes.Offer | None, log: labels.Position) -> None:
         """Takes up each new snapshot of the leader's; at the start, only one that saves work."""
         if not offer or offer == self.last_offer:
             return
@@ -76,7 +83,7 @@ class Learner:
         is_ahead = not self.last_offer and own and _is_usable(own, log) and own.applied > offer.applied
         is_other = offer.recipe == self.recipe and offer.model != self.version()
         if is_other and _is_usable(offer, log) and not is_ahead:
-            model = Model.from_bytes(nodes.fetch(self.store, offer), self.pipeline.layout)
+            model = Model.from_bytes(nodes.fetch(connection, offer), self.pipeline.layout)
             self.building = model if model and _version(model) == offer.model else self.building
         self.last_offer = offer
 
@@ -94,11 +101,7 @@ class Learner:
             self.building = Model.blank(self.pipeline.layout, log.revision, log.identity)
             self.live = None if quick else self.live
 
-    async def _learn_batch(self, model: Model, last: int) -> None:
-        if model.applied == last:
-            return
-        with self.store.transaction() as connection:
-            batch = labels.lessons_after(connection, model.applied, BATCH)
+    async def _learn(self, model: Model, batch: list[tuple[int, Lesson]], last: int) -> None:
         self._version = ""
         for number, (message, facts, label, _) in batch:
             if number <= last:

@@ -3,9 +3,7 @@
 import asyncio
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from filterd.message import Message
 from filterd.site import Site
 from filterd.store import labels
 from filterd.verdict import CountedVote
@@ -39,9 +37,8 @@ async def readiness(site: Site) -> Readiness:
     counts = Counts(totals[True, False], totals[False, False], totals[True, True], totals[False, True])
     sample = await asyncio.to_thread(labels.newest_lessons, site.store, SAMPLE)
     votes: list[CountedVote] = []
-    for message, facts, label, _ in sample:
-        envelope = replace(message.envelope, recipients=(label.user,) if label.user else ())
-        votes += (await site.rescan(Message(message.raw, envelope), facts)).verdict.mildest.votes
+    for lesson in sample:
+        votes += (await site.rescan(lesson.as_reporters(), lesson.facts)).verdict.mildest.votes
         await asyncio.sleep(0)  # mail shares this loop
     fewest = min(counts.spam + counts.automatic_spam, counts.ham + counts.automatic_ham)
     learners = [

@@ -48,7 +48,8 @@ async def _follow(learner: Learner, stopping: asyncio.Event, rung: asyncio.Event
                 log.event(f"learning waits: {error}", "warning")
             trouble = str(error)
         with suppress(TimeoutError):
-            await (asyncio.sleep(0) if busy else asyncio.wait_for(rung.wait(), 1))
+            async with asyncio.timeout(1):
+                await (asyncio.sleep(0) if busy else rung.wait())
     for chore in chores:
         chore.cancel()
     learner.snapshot()
@@ -56,7 +57,7 @@ async def _follow(learner: Learner, stopping: asyncio.Event, rung: asyncio.Event
 
 async def _keep_house(learner: Learner, member: Member | None, rung: asyncio.Event) -> None:
     config = learner.pipeline.config
-    pause = min(30, config.learning.automatic_after, config.history.keep, config.quarantine.keep)
+    pause = max(min(30, config.learning.automatic_after, config.history.keep, config.quarantine.keep), 0.5)
     while True:
         await asyncio.sleep(pause)
         if member and not member.leads:

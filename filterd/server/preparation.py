@@ -4,6 +4,7 @@ import resource
 
 from filterd import log
 from filterd.errors import TemporaryError
+from filterd.learning.model import LIVE, SNAPSHOT, progress_of
 from filterd.pipeline import Pipeline
 from filterd.server import metrics
 from filterd.server.worker import door
@@ -14,6 +15,8 @@ def prepare(pipeline: Pipeline, *, first: bool) -> None:
     config = pipeline.config
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    for name in (LIVE, SNAPSHOT):
+        progress_of(config.state / name)  # refuses a newer format
     store = Store(config)
     try:
         with store.transaction():

@@ -10,8 +10,6 @@ from filterd.store.database import Store
 from filterd.store.packing import unpack
 from filterd.users import Users
 
-_BATCH = 500
-
 
 class Forgotten(NamedTuple):
     labels: int
@@ -56,7 +54,8 @@ def forget(store: Store, address: str, users: Users) -> Forgotten:
 
 def _matching(store: Store, key: Column[Any], test: Callable[[bytes], bool]) -> Iterator[list[Any]]:
     """The keys of the rows whose packed message passes, in batches."""
-    page = first_page = select(key, key.table.c.packed).order_by(key).limit(_BATCH)
+    size = 4 if key.table is schema.quarantine else 500  # held messages are whole, and may be huge
+    page = first_page = select(key, key.table.c.packed).order_by(key).limit(size)
     while True:
         with store.transaction() as connection:
             passed = {row_key: test(packed) for row_key, packed in connection.execute(page)}

@@ -39,4 +39,4 @@ def _label_unreported(store: Store, before: float, now: float) -> bool:
     labels.add(store, lessons)
     with store.transaction() as connection:
         connection.execute(schema.log_state.update().values(settled_id=due[-1].id))
-    return True
+    return len(due) == BATCH  # on a busy site a few more are always due, and old records must go too

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, Row, and_, func, select, true
+from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, func, select, true
 
 from filterd.learning.label import Change, Label, Lesson, Source, judge
 from filterd.store.database import Store
@@ -50,12 +50,27 @@ class Selection(NamedTuple):
         return and_(*tests)
 
 
+# Every report runs these, and building a statement costs more than running it.
+_LOCK = log_state.update().values(revision=log_state.c.revision)
+_POSITION = select(*(log_state.c[name] for name in Position._fields))
+_KNOWN = select(*_SUMMARY).where(labels.c.digest.in_(bindparam("digests", expanding=True)))
+_AFTER = (
+    select(labels).where(labels.c.number > bindparam("after")).order_by("number").limit(bindparam("most"))
+)
+_INSERT, _ADVANCE = labels.insert(), log_state.update()
+
+
 def lock(connection: Connection) -> None:
-    connection.execute(log_state.update().values(revision=log_state.c.revision))
+    connection.execute(_LOCK)
 
 
 def position(connection: Connection) -> Position:
-    return Position(*connection.execute(select(*(log_state.c[name] for name in Position._fields))).one())
+    return Position(*connection.execute(_POSITION).one())
+
+
+def current(store: Store) -> Position:
+    with store.transaction() as connection:
+        return position(connection)
 
 
 def announce(connection: Connection) -> None:
@@ -71,20 +86,18 @@ def begin_anew(connection: Connection, last: int, settled_id: str) -> Position:
 
 
 def _advance(connection: Connection, **changes: Any) -> None:
-    connection.execute(log_state.update().values(changes))
+    connection.execute(_ADVANCE, changes)
     announce(connection)
 
 
 def add(store: Store, lessons: Sequence[Lesson]) -> tuple[list[Change], Position]:
-    """The labels are durable when this returns."""
+    """The labels are durable when this returns. Reaching the position takes no rebuild that an undo began."""
     lessons = [lesson._replace(label=_storable(lesson.label)) for lesson in lessons]
     rows = [_row(lesson) for lesson in lessons]
     with store.transaction() as connection:
         lock(connection)
         known: dict[bytes, list[Label]] = defaultdict(list)
-        for old in connection.execute(
-            select(*_SUMMARY).where(labels.c.digest.in_([r["digest"] for r in rows]))
-        ):
+        for old in connection.execute(_KNOWN, {"digests": [row["digest"] for row in rows]}):
             known[old.digest].append(_label(old))
         changes: list[Change] = []
         new_rows: dict[tuple[bytes, str | None], dict[str, Any]] = {}
@@ -95,48 +108,50 @@ def add(store: Store, lessons: Sequence[Lesson]) -> tuple[list[Change], Position
             for label in displaced:
                 known[digest].remove(label)
                 if not new_rows.pop((digest, label.user), None):
-                    _remove(
-                        connection, Selection(digests=[digest], reporter=label.user or "").clause(), False
-                    )
+                    _displace(connection, digest, label, lesson.label)
             if change in (Change.ADDED, Change.REPLACED):
                 known[digest].append(lesson.label)
                 new_rows[digest, lesson.label.user] = row
-        if new_rows:
-            _append(connection, list(new_rows.values()))
-        return changes, position(connection)
+        return changes, _append(connection, list(new_rows.values()))._replace(urgent_revision=0)
 
 
-def _append(connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
-    last = position(connection).last
-    connection.execute(labels.insert(), [{**row, "number": n} for n, row in enumerate(rows, last + 1)])
-    _advance(connection, last=last + len(rows))
+def _displace(connection: Connection, digest: bytes, old: Label, new: Label) -> None:
+    connection.execute(
+        labels.delete().where(labels.c.digest == digest, labels.c.reporter == (old.user or ""))
+    )
+    if old.spam != new.spam:  # what a confirmed label taught is still true
+        _advance(connection, revision=position(connection).revision + 1)
+
+
+def _append(connection: Connection, rows: Sequence[dict[str, Any]]) -> Position:
+    log = position(connection)
+    if rows:
+        connection.execute(_INSERT, [{**row, "number": n} for n, row in enumerate(rows, log.last + 1)])
+        _advance(connection, last=log.last + len(rows))
+    return log._replace(last=log.last + len(rows))
 
 
 def undo(store: Store, selection: Selection) -> tuple[int, Position]:
     with store.transaction() as connection:
         lock(connection)
-        return _remove(connection, selection.clause(), True), position(connection)
+        count = connection.execute(labels.delete().where(selection.clause())).rowcount
+        return count, _outdate_models(connection) if count else position(connection)
 
 
 def demand_rebuild(store: Store) -> Position:
     with store.transaction() as connection:
-        _revise(connection, True)
-        return position(connection)
+        lock(connection)
+        return _outdate_models(connection)
 
 
-def _remove(connection: Connection, clause: ColumnElement[bool], urgent: bool) -> int:
-    if count := connection.execute(labels.delete().where(clause)).rowcount:
-        _revise(connection, urgent)
-    return count
-
-
-def _revise(connection: Connection, urgent: bool) -> None:
-    following = log_state.c.revision + 1
-    _advance(connection, revision=following, **{"urgent_revision": following} if urgent else {})
+def _outdate_models(connection: Connection) -> Position:
+    following = position(connection).revision + 1
+    _advance(connection, revision=following, urgent_revision=following)
+    return position(connection)
 
 
 def lessons_after(connection: Connection, number: int, limit: int) -> list[tuple[int, Lesson]]:
-    rows = connection.execute(select(labels).where(labels.c.number > number).order_by("number").limit(limit))
+    rows = connection.execute(_AFTER, {"after": number, "most": limit})
     return [(row.number, _lesson(row)) for row in rows]
 
 

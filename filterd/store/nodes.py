@@ -66,6 +66,9 @@ class Offer(NamedTuple):
     applied: int
 
 
+_OFFER = select(*(snapshot.c[name] for name in Offer._fields))
+
+
 def listing(store: Store) -> list[Node]:
     with store.transaction() as connection:
         return [Node(*row) for row in connection.execute(select(nodes).order_by("name", "place"))]
@@ -83,7 +86,7 @@ def report(store: Store, node: Node) -> None:
 
 
 def offer(connection: Connection) -> Offer | None:
-    row = connection.execute(select(*(snapshot.c[name] for name in Offer._fields))).first()
+    row = connection.execute(_OFFER).first()
     return Offer(*row) if row else None
 
 
@@ -96,10 +99,9 @@ def publish(store: Store, offered: Offer, model: bytes) -> None:
         labels.announce(connection)
 
 
-def fetch(store: Store, offered: Offer) -> bytes:
+def fetch(connection: Connection, offered: Offer) -> bytes:
     """Nothing if that snapshot has gone, or is damaged."""
-    with store.transaction() as connection:
-        packed = connection.scalar(select(snapshot.c.packed).where(snapshot.c.published == offered.published))
+    packed = connection.scalar(select(snapshot.c.packed).where(snapshot.c.published == offered.published))
     try:
         return zstandard.decompress(packed or b"")
     except zstandard.ZstdError:

@@ -4,14 +4,17 @@
 
 import time
 from itertools import chain
+from threading import current_thread
 from types import SimpleNamespace
 
 import pytest
 
 from filterd import Array, Envelope, FilterdError, Label, Manifest, Source, Vote, hook
 from filterd.config import HistorySettings
+from filterd.learning import learner
 from filterd.learning.label import Change, judge
 from filterd.learning.model import LIVE, SNAPSHOT
+from filterd.message import shrinking
 from filterd.scan import Outcome
 from filterd.store import history, housekeeping, labels
 from filterd.store.forgetting import forget
@@ -56,6 +59,52 @@ def test_a_repeat_changes_nothing_and_a_change_replaces(make_filter):
     assert changes == [Change.ADDED, Change.REPLACED, Change.REPEATED]
     assert seen(spam_filter) == [1, 0]
     assert [row["label"] for row in listed(spam_filter)] == ["ham"]
+
+
+def test_confirming_an_automatic_label_causes_no_rebuild(make_filter):
+    spam_filter = make_filter(counter())
+    site = spam_filter.site
+    spam_filter.run(site.report(mail(), Label(True, Source.CONFIDENT)))
+    before = site.model()
+    changes = [spam_filter.learn(mail(), spam=True, user="kim").change for _ in range(2)]
+    assert changes == [Change.REPLACED, Change.REPEATED]
+    assert site.model().revision == before.revision
+    assert [row["reporter"] for row in listed(spam_filter)] == ["kim"]
+
+
+def test_a_report_is_acknowledged_while_an_undo_is_replayed(make_filter, monkeypatch):
+    monkeypatch.setattr(learner, "QUICK_REBUILD", 0)
+    monkeypatch.setattr(learner, "BATCH", 2)
+    monkeypatch.setattr("filterd.site.LEARNER_PATIENCE", 0)
+    spam_filter = make_filter(counter())
+    site, run = spam_filter.site, spam_filter.run
+    run(site.reach(site.log(site.lessons([(mail(f"Number {n}"), Label(True)) for n in range(9)]))[1]))
+    following, site.may_learn = learner.Learner(site.pipeline, site.store), False
+    run(following.step())
+    labels.undo(site.store, labels.Selection(numbers=[1]))
+    _, position = site.log(site.lessons([(mail("Meanwhile"), Label(False))]))
+    assert run(following.step())
+    run(site.reach(position))
+    assert seen(spam_filter) == [1, 9]
+    while run(following.step()):
+        pass
+    assert seen(spam_filter) == [1, 8]
+
+
+def test_a_large_report_is_cut_down_off_the_loop(make_filter, monkeypatch):
+    threads = []
+    monkeypatch.setattr(shrinking, "without_bulk", lambda *_: threads.append(current_thread()) or mail())
+    make_filter().learn(mail(body="word\n" * 400_000), spam=True)
+    assert threads
+    assert current_thread() not in threads
+
+
+def test_the_draft_of_a_killed_learner_is_cleared_away(make_filter):
+    spam_filter = make_filter()
+    spam_filter.learn(mail("One"), spam=True)
+    (draft := spam_filter.site.config.state / f".{LIVE}.abc").touch()
+    spam_filter.learn(mail("Two"), spam=True)
+    assert not draft.exists()
 
 
 def test_any_text_may_name_a_reporter(make_filter):
@@ -173,6 +222,13 @@ def test_only_delivered_unreported_mail_is_labelled_automatically(make_filter, m
         ("rescued", "ham"),
         ("delivered", "spam"),
     ]
+
+
+def test_mail_that_keeps_falling_due_does_not_put_off_expiry(make_filter):
+    spam_filter = make_filter()
+    site, scan = spam_filter.site, remember(spam_filter, mail())
+    assert not housekeeping.step(site.store, site.config, time.time() + 15 * 86400)
+    assert not history.by_id(site.store, scan.id)
 
 
 def test_a_full_log_drops_automatic_labels_first(make_filter):
