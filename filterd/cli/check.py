@@ -3,10 +3,11 @@
 import asyncio
 import sys
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from ipaddress import ip_address
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 import click
@@ -17,7 +18,7 @@ from filterd.cli._show import explanation
 from filterd.config import cores
 from filterd.envelope import Envelope
 from filterd.errors import FilterdError
-from filterd.mailboxes import Mail, read_mail
+from filterd.mailboxes import Mail, mail_files, read_mail
 from filterd.server.told import envelope_as_told
 from filterd.site import Site
 
@@ -61,12 +62,16 @@ def command(paths: Sequence[str], as_json: bool, explain: bool, pipe: bool, ip: 
         click.echo("filterd: no message was found", err=True)
 
 
-def _readable(paths: Sequence[str], faults: list[str]) -> Iterator[Mail]:
+def _readable(paths: Iterable[Path | str], faults: list[str]) -> Iterator[Mail]:
+    """One file that cannot be read must not hide the verdicts of the others."""
     for path in paths:
         try:
-            yield from read_mail(path)
+            is_folder = path != "-" and Path(path).is_dir()
+            yield from _readable(mail_files(Path(path)), faults) if is_folder else read_mail(path)
         except FilterdError as error:
             faults.append(str(error))
+        except OSError as error:
+            faults.append(f"cannot read {error.filename}: {error.strerror}")
 
 
 def _batches(mail: Iterator[Mail]) -> Iterator[list[Mail]]:

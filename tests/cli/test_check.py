@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 from filterd.cli import check
 from filterd.mailboxes import Mail
@@ -13,6 +14,22 @@ def test_what_can_be_read_is_checked_and_the_rest_is_named(install, tmp_path):
         "cannot read absent",
         "cannot read gone",
     ]
+
+
+def test_one_unreadable_file_does_not_end_a_folder(tmp_path, monkeypatch):
+    plain_open = Path.open
+
+    def guarded(path, *arguments):  # root may read anything
+        if path.name == "2":
+            raise PermissionError(13, "Permission denied", str(path))
+        return plain_open(path, *arguments)
+
+    for name in "123":
+        (tmp_path / name).write_bytes(mail())
+    monkeypatch.setattr(Path, "open", guarded)
+    faults = []
+    assert [Path(each.source).name for each in check._readable([tmp_path], faults)] == ["1", "3"]
+    assert faults == [f"cannot read {tmp_path}/2: Permission denied"]
 
 
 def test_a_batch_is_bounded_in_bytes_and_in_messages():
