@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
 from functools import cache, partial
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
@@ -72,7 +72,7 @@ class Endpoint(NamedTuple):
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
-def _quantity(text: str, units: dict[str, int], example: str) -> float:
+def _quantity(text: str, units: Mapping[str, float], example: str) -> float:
     match = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?([a-z]*)", text.lower())
     if not match or match[2] not in units or not float(match[1]):
         raise ValueError(f"write an amount above zero, such as {example}")
@@ -86,7 +86,7 @@ def parse_size(text: str) -> int:
 
 
 def parse_duration(text: str) -> float:
-    scales: dict[str, float] = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
+    scales = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
     units = {name: scale for unit, scale in scales.items() for name in (unit[0], unit, unit + "s")}
     return _quantity(text, {"": 1, "ms": 0.001, "min": 60, **units}, "30s, 5m, 12h or 14d")
 

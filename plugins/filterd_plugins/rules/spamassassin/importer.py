@@ -26,7 +26,7 @@ _SCORED_LISTS = {
     "welcomelist_uri_host": ("url.host", "within", -100),
     "blocklist_uri_host": ("url.host", "within", 100),
 }
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f]")
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x85\u2028\u2029]")
 _FOR_OLD_VERSIONS = re.compile(r"\(*\s*(?:!|version\s*<)")
 
 
