@@ -82,15 +82,16 @@ class Pipeline:
 
     def refresh(self) -> dict[str, str]:
         """Lets plugins renew their state, and returns the troubles that are new. Blocks."""
-        known = self.troubles
-        troubles = {}
+        known, troubles, renewed = self.troubles, {}, False
         for call in self.dispatcher.of("refresh"):
             try:
                 if (state := self._call_without_message(call)) is not None:
-                    call.plugin.state = state
+                    call.plugin.state, renewed = state, True
             except FilterdError as error:
                 troubles[call.plugin.name] = str(error)
         self.troubles = troubles
+        if renewed or troubles != known:
+            self.dispatcher.board.refreshed = True
         return {name: cause for name, cause in troubles.items() if known.get(name) != cause}
 
     @cached_property

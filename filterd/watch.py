@@ -25,6 +25,16 @@ class Board:
     def __init__(self, calls: int) -> None:
         self._failures, self._resting_until = _shared(calls), _shared(calls)
         self._bars, self._bar_count = _shared(_BARS_KEPT, "q"), _shared(1, "q")
+        self._refreshed = _shared(1, "q")
+
+    @property
+    def refreshed(self) -> bool:
+        """Whether some process has renewed a plugin's state, or failed to, since this was cleared."""
+        return bool(self._refreshed[0])
+
+    @refreshed.setter
+    def refreshed(self, value: bool) -> None:
+        self._refreshed[0] = value
 
     def excuse(self, call: int, plugin: str, message_key: int) -> str | None:
         """Why this call must not be made, if so."""

@@ -65,11 +65,18 @@ class Supervisor:
                     self._reload()
                 self._watch()
                 self._refill()
-                for plugin, cause in self.pipeline.refresh().items():
-                    log.event(f"plugin {plugin} keeps its last good state: {cause}", "error")
+                self._follow_refresh()
         finally:
             _tell_systemd("STOPPING=1")
             self._stop_all()
+
+    def _follow_refresh(self) -> None:
+        """Keeps the state that new children inherit current. A child goes first, and caches slow work."""
+        board = self.pipeline.dispatcher.board
+        if board.refreshed:
+            board.refreshed = False
+            for plugin, cause in self.pipeline.refresh().items():
+                log.event(f"plugin {plugin} keeps its last good state: {cause}", "error")
 
     def _start_generation(self) -> None:
         pipeline = Pipeline(config := self.load())
