@@ -54,13 +54,12 @@ def test_automatic_labels_teach_no_weights():
     assert panel.points(strong=1)["strong"] == 1
 
 
-def test_a_stream_of_reported_mistakes_does_not_silence_a_voter():
-    def mistaken(spam):
-        return {"strong": 1 - 2 * spam}
-
-    panel = Panel().learn(200, strong).learn(10, mistaken, Source.HTTP)
-    early = panel.points(strong=1)["strong"]
-    assert panel.learn(500, mistaken, Source.HTTP).points(strong=1)["strong"] == early > 0.5
+def test_a_stream_of_missed_spam_does_not_silence_a_voter():
+    panel, chances = Panel().learn(200, strong), []
+    for _ in range(500):
+        panel.combiner.learn(panel.arrays, {"strong": -1.0}, Label(True, Source.HTTP))
+        chances.append(panel.combiner.expected(panel.arrays, {"strong": 5.0}))
+    assert chances[10] == chances[-1] > 0.75
 
 
 def test_junked_ham_raises_the_line():
