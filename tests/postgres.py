@@ -110,4 +110,6 @@ def database(request):
 
 @pytest.fixture
 def make_filter(make_filter, database):
-    return partial(make_filter, database=database)
+    """Without the largest learners, whose arrays would be written twice for each label."""
+    small = dict.fromkeys(["logistic", "naive_bayes", "personal", "sender_history"], False)
+    return partial(make_filter, database=database, plugins=small)

@@ -123,8 +123,8 @@ def test_a_person_outranks_an_automatic_label():
 
 def test_undo_gives_the_model_of_a_log_without_those_labels(make_filter, tmp_path):
     undone, clean = (
-        make_filter(state=tmp_path / "undone"),
-        make_filter(state=tmp_path / "clean", database=None),
+        make_filter(state=tmp_path / "undone", plugins={}),
+        make_filter(state=tmp_path / "clean", database=None, plugins={}),
     )
     honest = [
         (mail(f"Subject {n}", "cheap pills" if n % 2 else "meeting notes"), Label(bool(n % 2)))

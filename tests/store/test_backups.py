@@ -113,7 +113,7 @@ def test_backup_and_restore_work_while_it_serves(install, database):
     ask(site, "POST", "/learnspam", mail("Before"))
     before = score(site)
     assert "Wrote 1 labels" in site.run("backup", "file").stdout
-    ask(site, "POST", "/learnspam", mail("After"))
+    ask(site, "POST", "/learnham", mail("After"))
     assert score(site) != before
     site.run("restore", "file")
     assert (score(site), [label[0] for label in taught(site)]) == (before, ["Before"])
