@@ -34,10 +34,10 @@ def forget(store: Store, address: str, users: Users) -> Forgotten:
     def only_theirs(packed: bytes) -> bool:
         return all(map(is_person, unpack(packed)[0].envelope.recipients))
 
-    label_count, position = labels.undo(store, labels.Selection(reporter=person))
+    label_count, _ = labels.undo(store, labels.Selection(reporter=person))
     for numbers in _matching(store, schema.labels.c.number, concerns):
-        count, position = labels.undo(store, labels.Selection(numbers=numbers))
-        label_count += count
+        label_count += labels.undo(store, labels.Selection(numbers=numbers))[0]
+    position = labels.demand_rebuild(store)  # models also hold what a full log has dropped
     history_count = held = 0
     for ids in _matching(store, schema.history_details.c.id, concerns):
         with store.transaction() as connection:

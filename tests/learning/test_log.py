@@ -266,3 +266,12 @@ def test_forget_leaves_no_trace_of_a_person(make_filter):
     for file in site.config.state.glob("filterd.db*"):
         assert b"secret" not in file.read_bytes().lower()
         assert file.stat().st_mode & 0o077 == 0
+
+
+def test_forget_reaches_what_only_the_models_still_hold(make_filter):
+    spam_filter = make_filter(counter())
+    site = spam_filter.site
+    spam_filter.learn(mail(), spam=True, user="secret@example.org")
+    labels.trim(site.store, 1)
+    spam_filter.run(site.reach(forget(site.store, "secret@example.org", site.config.users).position))
+    assert seen(spam_filter) == [0, 0]
