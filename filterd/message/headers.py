@@ -14,6 +14,7 @@ _BLANK_LINE = re.compile(rb"\n\r?\n")
 _WHOLE_FIELDS = re.compile(rb".*(?=\n[^ \t])", re.DOTALL)
 _FIELD = re.compile(r"\n([!-9;-~]+)[ \t]*:[ \t]*(.*)")
 _PARAMETER = re.compile(r'[;\s]([\w-]+)(?:\*(\d{1,4}))?(\*?)\s*=\s*(?:"((?:[^"\\]|\\.)*)"?|([^;]*))')
+_LEGACY_CHARSET = re.compile(rb'(?im)^content-type:.*?charset="?(?!utf|iso-2022)([\w-]+)')
 _ESSENTIAL = (
     b"content-type content-transfer-encoding content-disposition from subject to cc reply-to date message-id"
 ).split()
@@ -63,8 +64,20 @@ def _squeezed_field(head: bytes, start: int) -> bytes:
 def parse_fields(head: bytes) -> list[tuple[str, str]]:
     """Lower-case names with unfolded values, encoded words intact. A line that is no field is skipped."""
     unfolded = head.replace(b"\n ", b" ").replace(b"\n\t", b"\t")
-    text = unfolded.decode() if head.isascii() else "\n".join(map(to_text, unfolded.split(b"\n")))
+    text = unfolded.decode() if head.isascii() else _eight_bit_text(unfolded)
     return [(name.lower(), value.rstrip()) for name, value in _FIELD.findall("\n" + text)]
+
+
+def _eight_bit_text(head: bytes) -> str:
+    """Clients read a line that is not UTF-8 in the charset of the body."""
+    declared = _LEGACY_CHARSET.search(head)
+    lines = []
+    for line in head.split(b"\n"):
+        try:
+            lines.append(line.decode())
+        except UnicodeError:
+            lines.append(to_text(line, declared[1].decode() if declared else ""))
+    return "\n".join(lines)
 
 
 def parse_parameters(value: str) -> dict[str, str]:

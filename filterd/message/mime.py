@@ -52,7 +52,9 @@ class Part(msgspec.Struct):
 
     def file(self, defects: set[str]) -> bytes:
         """The content. If it travelled as lines, they end in LF however the message was stored."""
-        content = self.decode(defects)[0]
+        return self._with_lf(self.decode(defects)[0])
+
+    def _with_lf(self, content: bytes) -> bytes:
         if self.encoding in ("base64", "binary"):
             return content
         return b"".join([piece.replace(b"\r\n", b"\n") for piece in slices(content, b"\r")])
@@ -62,7 +64,7 @@ class Part(msgspec.Struct):
         charset = self.charset
         if not charset and self.media_type == "text/html" and (meta := _META_CHARSET.search(content[:2048])):
             charset = meta[1].decode().lower().replace("utf-16", "utf-8")  # WHATWG HTML, 13.2.3.2
-        text = to_text(content, charset).removeprefix("\ufeff")
+        text = to_text(self._with_lf(content), charset).removeprefix("\ufeff")
         if self.splits_words:  # RFC 3676, 4.2
             text = text.replace(" \r\n", "").replace(" \n", "")
         return f"{text}\n{to_text(footer)}" if footer else text

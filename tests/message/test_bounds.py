@@ -105,3 +105,10 @@ def test_a_file_of_many_slices_is_decoded_whole(size, footer):
     as_lf, as_crlf = Message(raw), Message(raw.replace(b"\n", b"\r\n") + b"\r\n" * 2000)
     assert as_lf.attachments[0].sha256 == as_crlf.attachments[0].sha256 == hashlib.sha256(content).hexdigest()
     assert as_lf.digest == as_crlf.digest
+
+
+@pytest.mark.parametrize("head", [PLAIN, HTML])
+def test_line_ends_make_no_difference_past_the_bounds(head):
+    raw = head + b"".join(b"<p>line %d\n" % (number // 2) for number in range(60_000))
+    as_lf, as_crlf = Message(raw), Message(raw.replace(b"\n", b"\r\n"))
+    assert (as_lf.text, as_lf.html) == (as_crlf.text, as_crlf.html)

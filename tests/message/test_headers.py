@@ -69,3 +69,9 @@ def test_any_encoded_subject_comes_back(subject):
 @pytest.mark.parametrize("raw", [b"Subject: s\nfirst line\n\nsecond", b"first line\nsecond"])
 def test_text_is_read_without_a_blank_line_before_it(raw):
     assert Message(raw).text == "first line\nsecond"
+
+
+@pytest.mark.parametrize("written_in", ["koi8-r", "utf-8"])
+def test_a_raw_subject_is_utf8_or_else_in_the_charset_of_the_body(written_in):
+    raw = "Subject: Привет\nContent-Type: text/plain; charset=KOI8-R\n\n".encode(written_in)
+    assert Message(raw).subject == "Привет"
