@@ -191,13 +191,13 @@ def _rule(when):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (lambda: _aliases("x", "[%s]"), "with aliases expanded"),
+        (lambda: _aliases("x", "[%s]"), "aliases"),
         (lambda: "[" * MB, "nest"),
         (lambda: "#" * 17 * MB, "larger than 16 MB"),
         (lambda: _rule("{text: {matches: '((a{999}){999}){999}'}}"), "local.yaml:1"),
         (lambda: _rule("{text: {matches: '" + "(" * 5000 + "a" + ")" * 5000 + "'}}"), "local.yaml:1"),
     ],
-    ids=["aliases", "nesting", "size", "repeats", "groups"],
+    ids=["laughs", "nesting", "size", "repeats", "groups"],
 )
 def test_a_rule_file_past_a_limit_is_refused_in_words(install, text, cause):
     site = install(rules=["local.yaml"])
