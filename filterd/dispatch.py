@@ -40,7 +40,7 @@ def _list_of(kind: type) -> Callable[[Any], list[Any]]:
 
 def _votes(answer: Any) -> list[Vote]:
     # The round trip proves that history can store the vote and read it again.
-    return _VOTE_LIST.decode(msgspec.msgpack.encode(_list_of(Vote)(answer), enc_hook=float))
+    return _VOTE_LIST.decode(_encode([answer] if type(answer) is Vote else _list_of(Vote)(answer)))
 
 
 def _facts(answer: Any) -> dict[str, Any]:
@@ -48,6 +48,7 @@ def _facts(answer: Any) -> dict[str, Any]:
     return msgspec.json.decode(msgspec.json.encode(dict(answer)), type=dict[str, Any])
 
 
+_encode = msgspec.msgpack.Encoder(enc_hook=float).encode
 _VOTE_LIST = msgspec.msgpack.Decoder(list[Vote])
 _CHECKS: dict[str, Callable[[Any], Any]] = {
     "gather": _facts,
@@ -107,14 +108,14 @@ class Dispatcher:
                 context.failures.setdefault(call.plugin.name, excuse)
                 continue
             for user in context.users if "user" in call.arguments else (None,):
-                value = None
                 if call.is_async or off_loop or call.plugin.manifest.heavy:
                     waiting[self._start(call, context, user)] = call, len(answers)
-                else:
-                    value = self._settle(call, context, self._call(call, context, user, 0))
-                answers.append(Answer(call.plugin, user, value))
-        if waiting:
-            await self._wait(waiting, context, answers)
+                    answers.append(Answer(call.plugin, user, None))
+                elif (value := self._settle(call, context, self._call(call, context, user, 0))) is not None:
+                    answers.append(Answer(call.plugin, user, value))
+        if not waiting:
+            return answers
+        await self._wait(waiting, context, answers)
         return [answer for answer in answers if answer.value is not None]
 
     async def _wait(

@@ -118,7 +118,9 @@ class Pipeline:
             context.message = Message(b"", message.envelope)
         clock.lap("read")
         if facts is None:
-            facts = {k: v for answer in await run(calls["gather"], context) for k, v in answer.value.items()}
+            facts = {}
+            for answer in await run(calls["gather"], context) if calls["gather"] else ():
+                facts |= answer.value
         context.facts = MappingProxyType(facts)
         clock.lap("gather")
         ballots = await self.ballots(calls["screen"], context)

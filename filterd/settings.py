@@ -4,8 +4,8 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
-from functools import cache, partial
-from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
+from functools import cache, lru_cache, partial
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import (
@@ -100,12 +100,17 @@ LOOPBACK = (ip_network("127.0.0.0/8"), ip_network("::1"))
 
 
 def in_networks(address: str, networks: Iterable[Network]) -> bool:
+    ip = _parsed_ip(address[:100])
+    return ip is not None and any(ip in network for network in networks)
+
+
+@lru_cache(maxsize=4096)
+def _parsed_ip(address: str) -> IPv4Address | IPv6Address | None:
     try:
         ip = ip_address(address)
     except ValueError:
-        return False
-    ip = getattr(ip, "ipv4_mapped", None) or ip
-    return any(ip in network for network in networks)
+        return None
+    return getattr(ip, "ipv4_mapped", None) or ip
 
 
 def convert(node: Node, kind: type[T], name: str = "") -> T:

@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from filterd.config import cores
+from tests.running import eventually
 
 SCAN_PORT, LEARN_PORT, REDIS_PORT = 11333, 11334, 16379
 COMPILING_SECONDS = 30  # it answers sooner, but slowly, until its patterns are compiled
@@ -68,7 +69,7 @@ def rspamd(folder):
         (conf / "override.d" / name).write_text(text + "\n")
     for module in (conf / "modules.d").glob("*.conf"):  # with no remote maps to retry
         text = re.sub(r'(?m)^\s*"[^#\n]*https?://.*",$', "", module.read_text())
-        module.write_text(re.sub(r'https?://[^/"]+', "http://127.0.0.1:9", text))
+        module.write_text(re.sub(r'https?://[^/"\s]+', "http://127.0.0.1:9", text))
     subprocess.run(["chown", "-R", "_rspamd", folder], check=True)
     places = {"CONFDIR": conf, "LOCAL_CONFDIR": conf, "DBDIR": folder, "RUNDIR": folder, "LOGDIR": folder}
     commands = [
@@ -86,15 +87,20 @@ def rspamd(folder):
         ],
     ]
     with ExitStack() as stack:
-        pids = []
+        pids, log = [], stack.enter_context((folder / "output").open("w"))
         for command in commands:
-            process = stack.enter_context(
-                subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-            )
+            process = stack.enter_context(subprocess.Popen(command, stdout=log, stderr=log))
             stack.callback(process.terminate)
             pids.append(process.pid)
+        eventually(lambda: process.poll() is not None or _listens(LEARN_PORT), 120)
+        assert process.poll() is None, (folder / "output").read_text()
         time.sleep(COMPILING_SECONDS)
         yield pids
+
+
+def _listens(port):
+    with socket.socket() as probe:
+        return not probe.connect_ex(("127.0.0.1", port))
 
 
 def family(pid):

@@ -15,7 +15,7 @@ from filterd import Address, Facts, Message, registered_domain, suggest
 Values = dict[str, int]  # each distinct value, with the mask of the items that have it
 Read = Callable[[Message, Facts], Iterable[Any]]  # an item gives one value, a list of them, or None
 GROUPS = ("url", "attachment")
-_PATH = re.compile(r"[^/\\]*[/\\]*[^/\\?#]*(.*)", re.DOTALL)
+_BEFORE_PATH = re.compile(r"[^/\\]*[/\\]*[^/\\?#]*")
 
 
 class Field(NamedTuple):
@@ -103,7 +103,7 @@ _ADDRESS = _getters("address name domain registered_domain") | {
     "local_part": lambda mailbox: mailbox.address.rpartition("@")[0]
 }
 _URL = _getters("url host registered_domain text text_domain kind") | {
-    "path": lambda url: _PATH.sub(r"\1", url.url, count=1)
+    "path": lambda url: _BEFORE_PATH.split(url.url, maxsplit=1)[1]
 }
 _ATTACHMENT: dict[str, Callable[[Any], Any]] = _getters(
     "name declared_type real_type size sha256 encrypted"
