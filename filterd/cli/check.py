@@ -1,6 +1,7 @@
 """`filterd check`."""
 
 import asyncio
+import gc
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -54,6 +55,7 @@ def command(paths: Sequence[str], as_json: bool, explain: bool, pipe: bool, ip: 
     few = len(first) < 2
     with Filter() as spam_filter:
         checker = _Checker(spam_filter.site, envelope, as_json, explain or few)
+    gc.freeze()  # so that neither forked processes nor the exit walk through every library
     for text in map(checker, first) if few else _on_all_cores(checker, chain(first, batches)):
         click.echo(text, nl=False)
     if faults:

@@ -53,12 +53,8 @@ class Service(Site):
                 raise mailed.EmptyReportError("forward the message as an attachment to report it")
             _, position = await asyncio.to_thread(lambda: self.log(self.lessons(reports)))
             await self.reach(position)
-        if held := [
-            r
-            for result in scan.verdict.results
-            if result.action is Action.QUARANTINE
-            for r in result.recipients
-        ]:
+        quarantined = [result for result in scan.verdict.results if result.action is Action.QUARANTINE]
+        if held := [recipient for result in quarantined for recipient in result.recipients]:
             await asyncio.to_thread(quarantine.hold, self.store, scan, self.config.quarantine)
         return kept.union(held)
 

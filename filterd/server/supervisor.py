@@ -88,6 +88,7 @@ class Supervisor:
                 self.listeners[endpoint] = sockets.listen(name, endpoint)
         prepare(pipeline, first=not self.children)
         gc.freeze()  # or the collector would copy every shared page into every child
+        gc.set_threshold(5000)  # a few scans in flight hold more objects than the usual 700
         self._await_ready(self._spawn("worker", pipeline))  # alone, so that a fault is reported once
         self._await_ready(*(self._spawn("worker", pipeline) for _ in range(config.workers - 1)))
         self.pipeline = pipeline

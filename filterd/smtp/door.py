@@ -21,7 +21,6 @@ from filterd.smtp.session import STOPPING, Session
 from filterd.smtp.settings import SmtpSettings
 from filterd.smtp.spool import Spool
 
-PATIENCE = 800  # seconds for which connections outlive a reload: less than the supervisor allows
 IDLE_WHEN_CLOSING = 10
 _IDLE = Reply(421, "4.4.2 Idle for too long")
 
@@ -71,14 +70,12 @@ class Door:
         self.spool = _spools.setdefault(service, Spool(config.state, settings))
         self.sessions: set[Session] = set()
         self.strangers: Counter[str] = Counter()
-        self.stopped_at: float | None = None
+        self.stopped = False
 
     @property
     def is_closing(self) -> bool:
         """Whether no further message may begin."""
-        if self.stopped_at is None:
-            return False
-        return not self.service.patient or asyncio.get_running_loop().time() > self.stopped_at + PATIENCE
+        return self.stopped and not self.service.patient
 
     async def watch(self) -> None:
         """Ends the sessions that have idled too long. Returns when the door has stopped and none is left."""
@@ -91,7 +88,7 @@ class Door:
                 since = session.waiting_since
                 if since is not None and (now - since > limit or (closing and not session.transaction)):
                     session.hang_up(STOPPING if closing else _IDLE)
-            if self.stopped_at is not None and not self.sessions:
+            if self.stopped and not self.sessions:
                 return
 
 
@@ -106,6 +103,6 @@ async def serving(service: Service, name: str, listener: socket.socket) -> Async
         yield
     finally:
         server.close()
-        door.stopped_at = loop.time()
+        door.stopped = True
         await watching
         door.hop.close()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 from xxhash import xxh3_64_intdigest
 
 from filterd.config import HistorySettings
@@ -19,6 +19,11 @@ from filterd.verdict import Verdict
 ROW_OVERHEAD = 800  # bytes: the searchable columns and their indexes
 _DELETED_AT_ONCE = 5000  # so that other writers get their turn
 _VERDICT = msgspec.msgpack.Decoder(Verdict)
+_FIRST_SCANS = (
+    select(func.min(history.c.id), history.c.digest)
+    .where(history.c.digest.in_(bindparam("digests", expanding=True)), history.c.outcome != Outcome.TRIAL)
+    .group_by("digest")
+)
 
 
 class Entry(NamedTuple):
@@ -29,10 +34,8 @@ class Entry(NamedTuple):
 
 def entry(scan: Scan, door: str, outcome: Outcome) -> Entry:
     message, envelope, result = scan.message, scan.message.envelope, scan.verdict.mildest
-    packed, verdict = (
-        pack(message.scanned, message.digest, envelope, scan.facts),
-        msgspec.msgpack.encode(scan.verdict),
-    )
+    packed = pack(message.scanned, message.digest, envelope, scan.facts)
+    verdict = msgspec.msgpack.encode(scan.verdict)
     summary = {
         "id": scan.id,
         "time": envelope.arrived,
@@ -86,10 +89,8 @@ def by_id(store: Store, scan_id: str) -> Scan | None:
 
 def by_digest(store: Store, digests: Sequence[bytes]) -> dict[bytes, Scan]:
     """The first time that each of these messages came through a mail server."""
-    is_real = history.c.digest.in_(digests) & (history.c.outcome != Outcome.TRIAL)
     with store.transaction() as connection:
-        query = select(func.min(history.c.id), history.c.digest).where(is_real).group_by("digest")
-        firsts = dict(connection.execute(query).all())
+        firsts = dict(connection.execute(_FIRST_SCANS, {"digests": digests}).all())
         found = scans(connection, history.c.id.in_(firsts)) if firsts else []
     return {firsts[scan.id]: scan for scan in found}
 

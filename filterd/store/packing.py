@@ -1,5 +1,6 @@
 """How a message, its envelope and its facts are stored together."""
 
+import threading
 from typing import Any
 
 import msgspec
@@ -13,9 +14,17 @@ MAX_TEXT = 300
 _DECODER = msgspec.msgpack.Decoder(tuple[bytes, bytes, Envelope, dict[str, Any]])
 
 
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.compressor = zstandard.ZstdCompressor(1)  # costly to make, and unsafe to share
+
+
+_own = _PerThread()
+
+
 def pack(raw: bytes, digest: bytes, envelope: Envelope, facts: Facts) -> bytes:
     """The digest is kept because `raw` may be only the scanned part of a large message."""
-    return zstandard.compress(msgspec.msgpack.encode((raw, digest, envelope, dict(facts))), 1)
+    return _own.compressor.compress(msgspec.msgpack.encode((raw, digest, envelope, dict(facts))))
 
 
 def unpack(packed: bytes) -> tuple[Message, Facts]:
