@@ -72,6 +72,7 @@ def sizes(stage):
     ):
         ours, theirs = stage.ours("http", load.http(), messages, clients), stage.theirs(messages, clients)
         yield f"`/checkv2` on {name}", "/s", ours.per_second, theirs.per_second
+    yield "Memory just after those large messages", *next(memory(stage))[1:]
 
 
 def authentication(stage):
@@ -84,7 +85,7 @@ def authentication(stage):
         site.run("learn", "--spam", stage.training / "spam", "--ham", stage.training / "ham")
         try:
             for corpus in ("trec07p", "phishing"):
-                messages = stage.messages(corpus, 1500)
+                messages = stage.messages(corpus, stage.count // 2)
                 ours = stage.ours("http", load.http(), messages, site=site if site.process else site.start())
                 name = f"`/checkv2` with SPF, DKIM and DMARC, on `{corpus}`"
                 yield name, "/s", ours.per_second, stage.theirs(messages).per_second
@@ -98,8 +99,8 @@ def commands(stage):
         words.mkdir()
         for flag, name in (("-s", "spam"), ("-n", "ham")):
             quietly("bogofilter", "-d", words, flag, "-B", *(stage.training / name).iterdir())
-    labelled = stage.fresh(count=10_000)
-    folder = stage.saved(labelled)
+    labelled = stage.fresh(count=3 * stage.count)
+    folder, few = stage.saved(labelled), labelled[: stage.count // 3]
     files = sorted(folder.glob("*/*"))
     ours = timed(quietly, *filterd, "check", "--json", folder)
     theirs = timed(quietly, "bogofilter", "-d", words, "-T", "-B", *files)
@@ -117,7 +118,7 @@ def commands(stage):
         "`learn` on a mailbox; rspamd",
         "/s",
         len(labelled) / ours,
-        2000 / stage.teach_rspamd(labelled[:2000]),
+        len(few) / stage.teach_rspamd(few),
     )
     shutil.rmtree(folder)
 
@@ -152,7 +153,7 @@ def memory(stage):
 def chores(stage):
     """Each at a usual size, and at ten times that."""
     for scale in (1, 10):
-        count, rule_count = 2000 * scale, 100 * scale
+        count, rule_count = stage.count // 3 * scale, 100 * scale
         folder = stage.saved(stage.fresh(count=count))
         site, rules = stage.install(folder.name + "site", rules=["mine.yaml"]), folder.with_suffix(".yaml")
         (live_rules := site.folder / "mine.yaml").write_text("")
@@ -192,5 +193,5 @@ def _edit(site, live_rules, rules):
 
 
 GROUPS = {
-    group.__name__: group for group in (doors, sizes, memory, reports, authentication, commands, chores)
+    group.__name__: group for group in (doors, memory, sizes, reports, authentication, commands, chores)
 }
