@@ -18,7 +18,7 @@ from filterd.server.service import Service
 from filterd.stamp import stamp
 from filterd.store import labels
 from filterd.web.access import Guard, Right
-from filterd.web.answers import as_json
+from filterd.web.answers import as_json, parse_query
 from filterd.web.upload import read_message
 
 Text = Annotated[str, msgspec.Meta(pattern=r"^[^\s\0][^\0]*$")]
@@ -154,12 +154,8 @@ class Api:
         return as_json({"status": "alive"})
 
     async def readiness(self, _request: web.Request) -> web.Response:
-        await asyncio.to_thread(self._reach_database)
+        await asyncio.to_thread(labels.current, self.service.store)
         return as_json({"status": "ready"})
-
-    def _reach_database(self) -> None:
-        with self.service.store.transaction() as connection:
-            labels.position(connection)
 
     async def metrics(self, request: web.Request) -> web.Response:
         self.guard.require(request, Right.ASK)
@@ -172,7 +168,4 @@ def _parse(request: web.Request, kind: type[Q]) -> Q:
     fields = {
         name: values if name == "recipient" or values[1:] else values[0] for name, values in given.items()
     }
-    try:
-        return msgspec.convert(fields, kind, strict=False)
-    except msgspec.ValidationError as error:
-        raise FilterdError(f"bad query: {error}") from None
+    return parse_query(fields, kind)

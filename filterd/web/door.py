@@ -28,7 +28,7 @@ MAX_HEADERS = 1100  # a mail server sends one for each recipient
 def prepare(config: Config, name: str) -> None:
     admin_token(config)
     teach_token(config)
-    console.prepare(config)
+    console.prepare()
 
 
 def describe(config: Config, name: str, endpoint: Endpoint) -> list[str]:
@@ -41,7 +41,7 @@ def make_app(service: Service) -> web.Application:
     app = web.Application(middlewares=[errors_as_json], client_max_size=service.config.smtp.max_size)
     guard = Guard(service.config)
     app.add_routes([*Rspamd(service, guard).routes(), *Api(service, guard).routes()])
-    console.add_console(app, service)
+    console.add_console(app, service, guard)
     return app
 
 

@@ -6,19 +6,20 @@ from aiohttp import web
 
 from filterd.config import Config
 from filterd.server.service import Service
+from filterd.web.access import Guard
 from filterd.web.console import editor, labels, mail, message, overview, rules
 from filterd.web.console.gate import Gate
 from filterd.web.console.visit import TEMPLATES
 
 
-def prepare(config: Config) -> None:
+def prepare() -> None:
     """Runs once, before the workers are forked, so that they share the compiled templates."""
     for name in TEMPLATES.list_templates():
         TEMPLATES.get_template(name)
 
 
-def add_console(app: web.Application, service: Service) -> None:
-    gate = Gate(service)
+def add_console(app: web.Application, service: Service, guard: Guard) -> None:
+    gate = Gate(service, guard)
     public, private = gate.public, gate.private
     app.add_routes(
         [

@@ -2,18 +2,15 @@
 
 import asyncio
 import hmac
-import logging
 from functools import partial
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from filterd.errors import FilterdError, TemporaryError
 from filterd.server.service import Service
-from filterd.site import UnknownIdError
 from filterd.store.logins import LIFETIMES, Logins
 from filterd.web.access import GUESS_SECONDS, MAX_GUESSES, Guard, Right, network_of
-from filterd.web.answers import Refusal
+from filterd.web.answers import Refusal, failure
 from filterd.web.console.visit import Page, Visit
 
 SESSION = "filterd_session"
@@ -30,8 +27,8 @@ HEADERS = {
 
 
 class Gate:
-    def __init__(self, service: Service) -> None:
-        self.service, self.guard = service, Guard(service.config)
+    def __init__(self, service: Service, guard: Guard) -> None:
+        self.service, self.guard = service, guard
         self.logins = Logins(service.store, service.config)
 
     def public(self, page: Page) -> Handler:
@@ -58,12 +55,10 @@ class Gate:
             if request.method == "POST" and request.headers.get("Sec-Fetch-Site") in OTHER_SITES:
                 raise Refusal(403, "another site sent this form")
             response = await page(visit)
-        except (FilterdError, OSError) as error:
-            response = await visit.render("error", _status(error), cause=str(error))
-            response.headers.update((isinstance(error, Refusal) and error.headers) or {})
-        except Exception:
-            logging.getLogger("filterd").exception("cannot answer %s", request.path)
-            response = await visit.render("error", 500, cause="a fault in filterd; its log has the cause")
+        except Exception as error:
+            status, cause, headers = failure(request, error)
+            response = await visit.render("error", status, cause=cause)
+            response.headers.update(headers)
         response.headers.update(HEADERS)
         return response
 
@@ -127,11 +122,3 @@ async def _read_form(visit: Visit, limit: int) -> None:
         raise Refusal(413, f"the form is larger than {limit} bytes") from None
     except (ValueError, LookupError, AssertionError, web.RequestPayloadError):
         raise Refusal(400, "the form is damaged") from None
-
-
-def _status(error: Exception) -> int:
-    if isinstance(error, Refusal):
-        return error.status
-    if isinstance(error, UnknownIdError):
-        return 404
-    return 503 if isinstance(error, TemporaryError | OSError) else 400

@@ -7,7 +7,6 @@ from importlib.metadata import version
 from typing import Any, TypeVar
 from urllib.parse import quote, unquote
 
-import msgspec
 from aiohttp import web
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from multidict import MultiDict, MultiDictProxy
@@ -15,6 +14,7 @@ from multidict import MultiDict, MultiDictProxy
 from filterd.errors import FilterdError
 from filterd.server.service import Service
 from filterd.verdict import JUNK_LINE
+from filterd.web.answers import parse_query
 from filterd.web.console import figures
 
 PAGE_ROWS = 50
@@ -44,10 +44,7 @@ class Visit:
     def query(self, kind: type[T]) -> T:
         """The query string as a struct. Empty fields are left out."""
         given = {name: value.strip() for name, value in self.request.query.items() if value.strip()}
-        try:
-            return msgspec.convert(given, kind, strict=False)
-        except msgspec.ValidationError as error:
-            raise FilterdError(f"bad query: {error}") from None
+        return parse_query(given, kind)
 
     def text(self, name: str) -> str:
         value = self.form.get(name)
