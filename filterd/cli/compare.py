@@ -10,8 +10,8 @@ from filterd.cli._show import json_option, print_json_lines, since_option
 from filterd.config import load_config
 from filterd.mailboxes import read_mail
 from filterd.message import Message
-from filterd.scan import Outcome, id_at
-from filterd.store import history, schema
+from filterd.scan import id_at
+from filterd.store import search
 from filterd.store.database import Store
 from filterd.text import printable
 
@@ -68,13 +68,7 @@ def _delivered(paths: Sequence[str]) -> Iterator[Judged]:
 
 
 def _remembered(since: float) -> Iterator[Judged]:
-    store, columns, last = Store(load_config()), schema.history.c, id_at(since)
-    while True:
-        with store.transaction() as connection:
-            scans = history.scans(
-                connection, (columns.id > last) & (columns.outcome == Outcome.DELIVERED), 500
-            )
-        if not scans:
-            return
+    store, last = Store(load_config()), id_at(since)
+    while scans := search.delivered(store, last):
         yield from ((scan.id, scan.message, scan.verdict.mildest.is_spam) for scan in scans)
         last = scans[-1].id

@@ -8,7 +8,7 @@ import asyncio
 import socket
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from importlib.metadata import version
 
 from xxhash import xxh3_64
@@ -17,11 +17,10 @@ from filterd import log
 from filterd.config import Config
 from filterd.errors import FilterdError
 from filterd.learning.learner import SNAPSHOT_SECONDS, Learner
-from filterd.store import labels, nodes
+from filterd.store import nodes
 from filterd.store.nodes import Node, Offer
 
 BEAT_SECONDS = 1.0
-LEASE_SECONDS = 10  # a leader that is silent for this long loses its session, and so its lock
 SETTLING_SECONDS = 5  # between the snapshots that mend a difference
 _RELEASE = version("filterd")
 
@@ -52,20 +51,11 @@ class Member:
 
     def _listen(self, wake: Callable[[], object]) -> None:
         while not self._stopped:
-            with suppress(FilterdError):
-                self._hold_session(wake)
+            with suppress(FilterdError), closing(nodes.contend(self.store, BEAT_SECONDS, wake)) as rounds:
+                while not self._stopped:
+                    self._lead(next(rounds))
             self._lead(False)
             time.sleep(BEAT_SECONDS / 2)
-
-    def _hold_session(self, wake: Callable[[], object]) -> None:
-        with self.store.session() as session:
-            session.execute(f"SET idle_session_timeout = '{LEASE_SECONDS}s'; LISTEN {labels.CHANNEL}")
-            while not self._stopped:
-                # The leader asks too, which shows each side that the other is alive.
-                ask = "SELECT %s OR pg_try_advisory_lock('log_state'::regclass::oid::bigint)"
-                self._lead(session.execute(ask, [self.leads]).fetchone()[0])
-                for _ in session.notifies(timeout=BEAT_SECONDS):
-                    wake()
 
     def _lead(self, leads: bool) -> None:
         if leads != self.leads:

@@ -5,11 +5,9 @@ from sqlalchemy import select
 from filterd.config import Config
 from filterd.learning.label import Lesson
 from filterd.learning.policy import confident_label
-from filterd.scan import Outcome, id_at
-from filterd.store import blocks, history, labels, quarantine, schema
+from filterd.scan import id_at
+from filterd.store import blocks, history, labels, quarantine, schema, search
 from filterd.store.database import Store
-
-BATCH = 200
 
 
 def step(store: Store, config: Config, now: float) -> bool:
@@ -26,11 +24,9 @@ def step(store: Store, config: Config, now: float) -> bool:
 
 
 def _label_unreported(store: Store, before: float, now: float) -> bool:
-    columns, settled = schema.history.c, select(schema.log_state.c.settled_id).scalar_subquery()
-    is_due = (columns.id > settled) & (columns.id < id_at(before)) & (columns.outcome == Outcome.DELIVERED)
     with store.transaction() as connection:
-        due = history.scans(connection, is_due, BATCH)
-    if not due:
+        settled = connection.execute(select(schema.log_state.c.settled_id)).scalar_one()
+    if not (due := search.delivered(store, settled, id_at(before))):
         return False
     # The log ignores these where a person has reported the message, and if they come twice.
     lessons = [
@@ -39,4 +35,5 @@ def _label_unreported(store: Store, before: float, now: float) -> bool:
     labels.add(store, lessons)
     with store.transaction() as connection:
         connection.execute(schema.log_state.update().values(settled_id=due[-1].id))
-    return len(due) == BATCH  # on a busy site a few more are always due, and old records must go too
+    # On a busy site a few more are always due, and old records must go too.
+    return len(due) == search.SCANS_AT_ONCE

@@ -14,6 +14,7 @@ from filterd.store.packing import column_text, pack, unpack
 from filterd.store.schema import labels, log_state
 
 CHANNEL = "filterd"
+LAST = 10**18  # above every number
 _SUMMARY = [column for column in labels.c if column.name != "packed"]
 _AUTOMATIC = labels.c.source.in_([source for source in Source if source.automatic])
 
@@ -180,6 +181,20 @@ def listing(store: Store, selection: Selection, *, newest: int | None = None) ->
             "from": row.author,
             "subject": row.subject,
         }
+
+
+def page(store: Store, automatic: bool, reporter: str, before: int, limit: int) -> list[int]:
+    """The numbers of a page of the log, newest first. It reads only an index, since the labels are large."""
+    sources = [source.value for source in Source if source.automatic == automatic]
+    chosen = labels.c.reporter == reporter if reporter else labels.c.source.in_(sources)
+    query = select(labels.c.number).where(chosen, labels.c.number < before)
+    with store.transaction() as connection:
+        return list(connection.scalars(query.order_by(labels.c.number.desc()).limit(limit)))
+
+
+def by_number(store: Store, number: int) -> Lesson | None:
+    with store.transaction() as connection:
+        return dict(lessons_after(connection, number - 1, 1)).get(number)
 
 
 def count_after(store: Store, number: int) -> int:

@@ -1,43 +1,21 @@
-"""What the nodes on one PostgreSQL database tell each other: how they are, and the leader's model."""
+"""What the nodes on one PostgreSQL database tell each other: how they are, who leads, and its model."""
 
 import time
+from collections.abc import Callable, Generator
 from typing import NamedTuple
 
 import zstandard
-from sqlalchemy import BigInteger, Boolean, Column, Connection, Double, LargeBinary, Table, Text, select
+from sqlalchemy import Connection, select
 
 from filterd.store import labels
 from filterd.store.database import Store
-from filterd.store.schema import metadata
+from filterd.store.schema import nodes, snapshot
 
 UP_SECONDS = 15
 LISTED_SECONDS = 86400
-
-nodes = Table(
-    "nodes",
-    metadata,
-    Column("place", Text, primary_key=True),
-    Column("name", Text, nullable=False),
-    Column("seen", Double, nullable=False),
-    Column("leads", Boolean, nullable=False),
-    Column("rules", Text, nullable=False),
-    Column("recipe", Text, nullable=False),
-    Column("applied", BigInteger, nullable=False),
-    Column("model", Text, nullable=False),
-)
-
-# One row, or none.
-snapshot = Table(
-    "snapshot",
-    metadata,
-    Column("published", Double, nullable=False),
-    Column("recipe", Text, nullable=False),
-    Column("model", Text, nullable=False),
-    Column("identity", BigInteger, nullable=False),
-    Column("revision", BigInteger, nullable=False),
-    Column("applied", BigInteger, nullable=False),
-    Column("packed", LargeBinary, nullable=False),
-)
+LEASE_SECONDS = 10  # a leader that is silent for this long loses its session, and so its lock
+# The leader asks too, which shows each side that the other is alive.
+_LEADS = "SELECT %s OR pg_try_advisory_lock('log_state'::regclass::oid::bigint)"
 
 
 class Node(NamedTuple):
@@ -67,6 +45,17 @@ class Offer(NamedTuple):
 
 
 _OFFER = select(*(snapshot.c[name] for name in Offer._fields))
+
+
+def contend(store: Store, seconds: float, wake: Callable[[], object]) -> Generator[bool, None, None]:
+    """Every `seconds`, whether this node leads. Meanwhile it calls `wake` when the log changes."""
+    with store.session() as session:
+        session.execute(f"SET idle_session_timeout = '{LEASE_SECONDS}s'; LISTEN {labels.CHANNEL}")
+        leads = False
+        while True:
+            yield (leads := session.execute(_LEADS, [leads]).fetchone()[0])
+            for _ in session.notifies(timeout=seconds):
+                wake()
 
 
 def listing(store: Store) -> list[Node]:

@@ -129,3 +129,31 @@ quarantine = Table(
     Column("packed", LargeBinary, nullable=False),  # with the whole message
     Index("quarantine_by_time", "time", "size"),
 )
+
+
+# What the nodes on one database tell each other.
+nodes = Table(
+    "nodes",
+    metadata,
+    Column("place", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("seen", Double, nullable=False),
+    Column("leads", Boolean, nullable=False),
+    Column("rules", Text, nullable=False),
+    Column("recipe", Text, nullable=False),
+    Column("applied", BigInteger, nullable=False),
+    Column("model", Text, nullable=False),
+)
+
+# The leader's model: one row, or none.
+snapshot = Table(
+    "snapshot",
+    metadata,
+    Column("published", Double, nullable=False),
+    Column("recipe", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("identity", BigInteger, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("applied", BigInteger, nullable=False),
+    Column("packed", LargeBinary, nullable=False),
+)

@@ -1,4 +1,4 @@
-"""Finds messages in history, and labels in the log."""
+"""Finds messages in history."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
@@ -10,18 +10,17 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, select
 
 from filterd.errors import FilterdError
-from filterd.learning.label import Lesson, Source
-from filterd.scan import id_at
+from filterd.scan import Outcome, Scan, id_at
 from filterd.store import blocks
 from filterd.store.database import Store
-from filterd.store.labels import lessons_after
+from filterd.store.history import scans
 from filterd.store.packing import column_text
-from filterd.store.schema import history, labels
+from filterd.store.schema import history
 
 MAX_WORDS = 8
-LAST_LABEL = 10**18  # above every number
 _SHOWN = [column for column in history.c if column.name not in ("thread_key", "size")]
 _IDS_AT_ONCE = 5000  # a query takes only so many parameters
+SCANS_AT_ONCE = 200
 
 
 class Term(NamedTuple):
@@ -73,6 +72,23 @@ def search(store: Store, wanted: Search, limit: int) -> list[dict[str, Any]]:
                 _shown(row) for row in connection.execute(query.order_by(history.c.id.desc())).mappings()
             ]
     return found
+
+
+def newest(store: Store, limit: int) -> Iterator[Scan]:
+    """Newest first."""
+    with store.transaction() as connection:
+        ids = connection.scalars(select(history.c.id).order_by(history.c.id.desc()).limit(limit)).all()
+    for start in range(0, len(ids), SCANS_AT_ONCE):
+        with store.transaction() as connection:
+            found = scans(connection, history.c.id.in_(ids[start : start + SCANS_AT_ONCE]))
+        yield from reversed(found)
+
+
+def delivered(store: Store, after: str, before: str = blocks.END) -> list[Scan]:
+    """The first SCANS_AT_ONCE delivered messages whose ids lie between these, oldest first."""
+    wanted = (history.c.id > after) & (history.c.id < before) & (history.c.outcome == Outcome.DELIVERED)
+    with store.transaction() as connection:
+        return scans(connection, wanted, SCANS_AT_ONCE)
 
 
 def _shown(row: Mapping[Any, Any]) -> dict[str, Any]:
@@ -131,17 +147,3 @@ class Lines:
                 break
             starts = starts[text[offset:].take(starts) == wanted[offset]]
         return np.searchsorted(self._breaks, starts) if starts.size else starts
-
-
-def label_numbers(store: Store, automatic: bool, reporter: str, before: int, limit: int) -> list[int]:
-    """A page of the label log, newest first. It reads only an index, since the labels are large."""
-    sources = [source.value for source in Source if source.automatic == automatic]
-    chosen = labels.c.reporter == reporter if reporter else labels.c.source.in_(sources)
-    query = select(labels.c.number).where(chosen, labels.c.number < before)
-    with store.transaction() as connection:
-        return list(connection.scalars(query.order_by(labels.c.number.desc()).limit(limit)))
-
-
-def lesson_by_number(store: Store, number: int) -> Lesson | None:
-    with store.transaction() as connection:
-        return dict(lessons_after(connection, number - 1, 1)).get(number)

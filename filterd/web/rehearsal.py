@@ -24,7 +24,6 @@ from filterd.yamlfile import Fault, FileError
 
 NEWEST_MESSAGES, NEWEST_LABELS = 5000, 1000
 SECONDS = 120
-_AT_ONCE = 200
 
 
 class Change(msgspec.Struct):
@@ -110,21 +109,16 @@ def _first_difference(before: tuple[Result, ...], after: tuple[Result, ...]) -> 
 
 def _kept_mail(site: Site) -> Iterator[tuple[str, Message, Facts, bool | None]]:
     """The newest reports, then the rest of the newest history. Each has its page, and what was reported."""
-    from filterd.store import history, schema
-    from filterd.store.search import LAST_LABEL, Search, label_numbers, lesson_by_number, search
+    from filterd.store import labels, search
 
     reported = set()
-    for number in label_numbers(site.store, False, "", LAST_LABEL, NEWEST_LABELS):
-        if (lesson := lesson_by_number(site.store, number)) and lesson.message.digest not in reported:
+    for number in labels.page(site.store, False, "", labels.LAST, NEWEST_LABELS):
+        if (lesson := labels.by_number(site.store, number)) and lesson.message.digest not in reported:
             reported.add(lesson.message.digest)
             yield f"/labels/{number}", lesson.message, lesson.facts, lesson.label.spam
-    ids = [row["id"] for row in search(site.store, Search(), NEWEST_MESSAGES)]
-    for start in range(0, len(ids), _AT_ONCE):
-        with site.store.transaction() as connection:
-            scans = history.scans(connection, schema.history.c.id.in_(ids[start : start + _AT_ONCE]))
-        for scan in reversed(scans):
-            if scan.message.digest not in reported:
-                yield f"/messages/{scan.id}", scan.message, scan.facts, None
+    for scan in search.newest(site.store, NEWEST_MESSAGES):
+        if scan.message.digest not in reported:
+            yield f"/messages/{scan.id}", scan.message, scan.facts, None
 
 
 if __name__ == "__main__":

@@ -6,8 +6,8 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from filterd.store import backups, history, labels, nodes, quarantine
-from filterd.store.schema import REVISION
+from filterd.store import backups, history, labels, quarantine
+from filterd.store.schema import REVISION, metadata
 from filterd.store.search import Search, search
 from tests.store.old_state import ENVELOPE, HELD, MAILS, STATES
 
@@ -16,7 +16,7 @@ def test_the_migrations_make_the_tables_that_the_code_describes(make_filter):
     store = make_filter().site.store
     with store.transaction() as connection:
         context = MigrationContext.configure(connection)
-        assert compare_metadata(context, nodes.nodes.metadata) == [], "write a migration"
+        assert compare_metadata(context, metadata) == [], "write a migration"
     assert store.format() == int(REVISION)
 
 

@@ -11,7 +11,6 @@ from filterd.errors import FilterdError, TemporaryError
 from filterd.store import labels
 from filterd.store.database import Store
 from filterd.store.packing import column_text
-from filterd.store.search import LAST_LABEL, label_numbers
 from filterd.web.console.visit import PAGE_ROWS, Visit
 
 REBUILD_WAIT = 3  # seconds
@@ -20,7 +19,7 @@ REBUILD_WAIT = 3  # seconds
 class Filters(Struct):
     reporter: str = ""
     automatic: bool = False
-    before: Annotated[int, Meta(ge=0, le=LAST_LABEL)] = LAST_LABEL
+    before: Annotated[int, Meta(ge=0, le=labels.LAST)] = labels.LAST
 
 
 async def page(visit: Visit) -> web.Response:
@@ -31,7 +30,7 @@ async def page(visit: Visit) -> web.Response:
 
 
 def _rows(store: Store, filters: Filters, reporter: str) -> list[dict[str, Any]]:
-    numbers = label_numbers(store, filters.automatic, reporter, filters.before, PAGE_ROWS + 1)
+    numbers = labels.page(store, filters.automatic, reporter, filters.before, PAGE_ROWS + 1)
     return list(labels.listing(store, labels.Selection(numbers), newest=len(numbers))) if numbers else []
 
 

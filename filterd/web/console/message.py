@@ -11,7 +11,7 @@ from filterd.learning.label import Source
 from filterd.scan import Scan
 from filterd.site import UnknownIdError
 from filterd.store import labels, quarantine
-from filterd.store.search import Search, lesson_by_number, search
+from filterd.store.search import Search, search
 from filterd.web.console import figures
 from filterd.web.console.visit import Visit
 
@@ -36,7 +36,7 @@ async def kept_page(visit: Visit) -> web.Response:
 
 async def labelled_page(visit: Visit) -> web.Response:
     number = int(visit.request.match_info["number"])
-    if not (lesson := await visit.stored(lesson_by_number, number)):
+    if not (lesson := await visit.stored(labels.by_number, number)):
         raise UnknownIdError(f"there is no label number {number}")
     return await _show(visit, await visit.service.rescan(lesson.message, lesson.facts, explain=True))
 
