@@ -34,7 +34,7 @@ async def release(site: Site, scan_id: str) -> None:
     if served := [recipient for recipient in recipients if recipient not in waiting]:
         log.event("released", id=held.id, recipients=",".join(served))
         try:
-            await site.teach(Lesson(held.message, held.facts, site.label(False, Source.RELEASE), held.id))
+            await site.teach(Lesson.of(held, site.label(False, Source.RELEASE)))
         except TemporaryError as error:
             troubles.append(f"is not learned yet: {error}")
     if troubles:

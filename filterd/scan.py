@@ -4,10 +4,11 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
+from itertools import product
 from typing import NamedTuple
 
 from filterd.message import Message
-from filterd.verdict import Facts, Header, Verdict
+from filterd.verdict import Facts, Header, Result, Verdict
 
 
 class Scan(NamedTuple):
@@ -17,6 +18,14 @@ class Scan(NamedTuple):
     verdict: Verdict
     headers: Sequence[Header] = ()  # from plugins
     seconds: Mapping[str, float] = {}  # by stage
+
+    def first_change(self, later: "Scan") -> tuple[Result, Result] | None:
+        """The results before and after, for the first recipient whose action differs in the later scan."""
+        for old, new in product(self.verdict.results, later.verdict.results):
+            shared = not old.recipients or not set(old.recipients).isdisjoint(new.recipients)
+            if shared and old.action is not new.action:
+                return old, new
+        return None
 
 
 class Outcome(StrEnum):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from filterd.message import Message
+from filterd.scan import Scan
 from filterd.verdict import Facts
 
 
@@ -41,6 +42,10 @@ class Lesson(NamedTuple):
     facts: Facts
     label: Label
     scan_id: str | None = None  # set if it is the message as history keeps it
+
+    @classmethod
+    def of(cls, scan: Scan, label: Label) -> "Lesson":
+        return cls(scan.message, scan.facts, label, scan.id)
 
     def as_reporters(self) -> Message:
         """The part that is kept, addressed to the reporter alone."""

@@ -59,7 +59,7 @@ def answered(reply: Reply, candidates: Sequence[Scan], config: Config) -> list[L
     """A forward names the Message-ID too, so the reply must go back to whoever wrote to this user."""
     identify = config.users.identify
     return [
-        Lesson(scan.message, scan.facts, Label(False, Source.ANSWERED, reply.user), scan.id)
+        Lesson.of(scan, Label(False, Source.ANSWERED, reply.user))
         for scan in candidates
         if reply.user in map(identify, scan.message.envelope.recipients)
         and any(identify(a.address) in reply.recipients for a in (scan.message.from_, *scan.message.reply_to))
@@ -73,5 +73,5 @@ def trapped(scan: Scan, config: Config) -> Lesson | None:
         if envelope.sender != "" and any(
             _among(r, config.reports.traps, config) for r in envelope.recipients
         ):
-            return Lesson(scan.message, scan.facts, Label(True, Source.TRAP), scan.id)
+            return Lesson.of(scan, Label(True, Source.TRAP))
     return None

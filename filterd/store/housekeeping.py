@@ -29,9 +29,7 @@ def _label_unreported(store: Store, before: float, now: float) -> bool:
     if not (due := search.delivered(store, settled, id_at(before))):
         return False
     # The log ignores these where a person has reported the message, and if they come twice.
-    lessons = [
-        Lesson(s.message, s.facts, label, s.id) for s in due if (label := confident_label(s.verdict, now))
-    ]
+    lessons = [Lesson.of(scan, label) for scan in due if (label := confident_label(scan.verdict, now))]
     labels.add(store, lessons)
     with store.transaction() as connection:
         connection.execute(schema.log_state.update().values(settled_id=due[-1].id))

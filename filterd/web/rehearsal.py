@@ -87,24 +87,13 @@ def _report(config: Config, rules: tuple[Path, ...], backtest: bool) -> Report:
 async def _compare(old: Site, new: Site, report: Report) -> None:
     for link, message, facts, reported_spam in _kept_mail(old):
         report.tried += 1
-        before, after = [(await site.rescan(message, facts)).verdict.results for site in (old, new)]
-        if pair := _first_difference(before, after):
+        before, after = [await site.rescan(message, facts) for site in (old, new)]
+        if pair := before.first_change(after):
             results = (replace(result, votes=()) for result in pair)
             report.changes.append(
                 Change(link, message.from_.address, message.subject, reported_spam, *results)
             )
     report.changes.sort(key=lambda change: not change.against_report)
-
-
-def _first_difference(before: tuple[Result, ...], after: tuple[Result, ...]) -> tuple[Result, Result] | None:
-    """A rule may apply to just one of the recipients."""
-    for old in before:
-        for new in after:
-            if old.action is not new.action and (
-                not old.recipients or set(old.recipients) & set(new.recipients)
-            ):
-                return old, new
-    return None
 
 
 def _kept_mail(site: Site) -> Iterator[tuple[str, Message, Facts, bool | None]]:

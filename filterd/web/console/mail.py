@@ -91,5 +91,5 @@ async def _act_on(visit: Visit, deed: str, scan_id: str) -> str:
         return ""
     scan, _ = await find(visit, scan_id)
     label = service.label(deed == "spam", Source.CONSOLE)
-    receipt = await service.teach(Lesson(scan.message, scan.facts, label, scan.id))
+    receipt = await service.teach(Lesson.of(scan, label))
     return f"Its score went from {receipt.before.shown_score} to {receipt.after.shown_score}."
