@@ -4,13 +4,13 @@ import asyncio
 import time
 from contextlib import suppress
 
-from filterd import log
 from filterd.errors import FilterdError
 from filterd.learning import bell
 from filterd.learning.learner import Learner, learner_lock
 from filterd.pipeline import Pipeline
 from filterd.server.child import until_stopped
 from filterd.server.member import Member
+from filterd.server.outage import Outage
 from filterd.store import housekeeping
 from filterd.store.database import Store
 
@@ -36,17 +36,12 @@ async def _follow(learner: Learner, stopping: asyncio.Event, rung: asyncio.Event
     member = Member(learner) if learner.store.shared else None
     chores = [asyncio.create_task(_keep_house(learner, member, rung))]
     chores += [asyncio.create_task(member.run(rung))] if member else []
-    trouble = None
+    outage = Outage("learning waits", FilterdError, OSError)
     while not stopping.is_set():
         rung.clear()
         busy = False
-        try:
+        with outage:
             busy = await learner.step()
-            trouble = None
-        except (FilterdError, OSError) as error:
-            if trouble != str(error):
-                log.event(f"learning waits: {error}", "warning")
-            trouble = str(error)
         with suppress(TimeoutError):
             async with asyncio.timeout(1):
                 await (asyncio.sleep(0) if busy else rung.wait())
@@ -58,12 +53,11 @@ async def _follow(learner: Learner, stopping: asyncio.Event, rung: asyncio.Event
 async def _keep_house(learner: Learner, member: Member | None, rung: asyncio.Event) -> None:
     config = learner.pipeline.config
     pause = max(min(30, config.learning.automatic_after, config.history.keep, config.quarantine.keep), 0.5)
+    outage = Outage("housekeeping waits", Exception)
     while True:
         await asyncio.sleep(pause)
         if member and not member.leads:
             continue
-        try:
+        with outage:
             while await asyncio.to_thread(housekeeping.step, learner.store, config, time.time()):
                 rung.set()
-        except Exception as error:
-            log.event(f"housekeeping waits: {error}", "warning")

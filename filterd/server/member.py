@@ -17,6 +17,7 @@ from filterd import log
 from filterd.config import Config
 from filterd.errors import FilterdError
 from filterd.learning.learner import SNAPSHOT_SECONDS, Learner
+from filterd.server.outage import Outage
 from filterd.store import nodes
 from filterd.store.nodes import Node, Offer
 
@@ -34,16 +35,11 @@ class Member:
     async def run(self, rung: asyncio.Event) -> None:
         loop = asyncio.get_running_loop()
         listening = loop.run_in_executor(None, self._listen, lambda: loop.call_soon_threadsafe(rung.set))
-        failing = False
+        outage = Outage("the other nodes cannot hear from this one", Exception)
         try:
             while True:
-                try:
+                with outage:
                     await self._beat()
-                    failing = False
-                except Exception as error:
-                    if not failing:
-                        log.event(f"the other nodes cannot hear from this one: {error}", "warning")
-                    failing = True
                 await asyncio.sleep(BEAT_SECONDS)
         finally:
             self._stopped = True
