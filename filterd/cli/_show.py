@@ -41,6 +41,13 @@ def say_state(config: Config) -> None:
         click.echo(f"Database: {address.shown(config.database)}")
 
 
+def summary(counts: Mapping[str, int]) -> str:
+    """What a backup, a restore or a move has copied."""
+    return (
+        f"{counts['labels']} labels, {counts['history']} messages of history and {counts['quarantine']} held"
+    )
+
+
 def print_json_lines(rows: Iterable[Mapping[str, Any]]) -> None:
     for row in rows:
         click.echo(msgspec.json.encode(row))

@@ -1,11 +1,10 @@
 """`filterd backup`."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 import click
 
-from filterd.cli._show import say_state
+from filterd.cli._show import say_state, summary
 from filterd.config import load_config
 from filterd.store import backups
 
@@ -16,9 +15,3 @@ def command(file: Path) -> None:
     """Write the labels, history and held mail to one private file. filterd may go on serving."""
     say_state(config := load_config())
     click.echo(f"Wrote {summary(backups.write(config, file))} to {file}.")
-
-
-def summary(counts: Mapping[str, int]) -> str:
-    return (
-        f"{counts['labels']} labels, {counts['history']} messages of history and {counts['quarantine']} held"
-    )

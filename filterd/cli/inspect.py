@@ -7,6 +7,7 @@ import click
 
 from filterd.mailboxes import read_mail
 from filterd.message import Address, Message
+from filterd.text import printable
 
 
 @click.command("inspect")
@@ -23,13 +24,8 @@ def command(paths: tuple[str, ...], as_json: bool) -> None:
             if as_json:
                 click.echo(json.dumps({"source": mail.source, **message.as_dict()}))
             else:
-                click.secho(_harmless(mail.source), bold=True)
-                click.echo("".join(f"  {_harmless(line)}\n" for line in _describe(message)))
-
-
-def _harmless(line: str) -> str:
-    """Escapes what could steer a terminal, which also brings invisible characters to light."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
+                click.secho(printable(mail.source), bold=True)
+                click.echo("".join(f"  {printable(line)}\n" for line in _describe(message)))
 
 
 def _mailbox(address: Address) -> str:

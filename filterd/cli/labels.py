@@ -5,14 +5,12 @@ from collections.abc import Sequence
 
 import click
 
-from filterd.cli._show import json_option, print_json_lines, say_state, since_option, until_option
+from filterd.cli._show import json_option, print_json_lines, since_option, until_option
+from filterd.cli._site import await_rebuild, open_site
 from filterd.config import load_config
 from filterd.errors import FilterdError
-from filterd.learning import bell
 from filterd.mailboxes import read_mail
 from filterd.message import Message
-from filterd.pipeline import Pipeline
-from filterd.site import Site
 from filterd.store import labels
 from filterd.store.database import Store
 from filterd.text import local_time, printable
@@ -50,9 +48,6 @@ def list_labels(as_json: bool, reporter: str | None, since: float | None, until:
 
 @command.command()
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
-@click.option(
-    "--message", "more_paths", multiple=True, metavar="PATH", help="The labels of this mail, as PATH."
-)
 @click.option("--id", "scan_id", metavar="ID", help="The labels of the message with this X-Filterd-Id.")
 @click.option("--number", "numbers", type=int, multiple=True, help="A label's number in `labels list`.")
 @_reporter_option
@@ -60,7 +55,6 @@ def list_labels(as_json: bool, reporter: str | None, since: float | None, until:
 @until_option
 def undo(
     paths: Sequence[str],
-    more_paths: Sequence[str],
     scan_id: str | None,
     numbers: Sequence[int],
     reporter: str | None,
@@ -68,9 +62,9 @@ def undo(
     until: float | None,
 ) -> None:
     """Take back the labels that match everything given, and rebuild the models without them."""
-    site = Site(Pipeline(load_config()))
-    digests = [Message(mail.raw).digest for path in (*paths, *more_paths) for mail in read_mail(path)]
-    if (paths or more_paths) and not digests:
+    site = open_site()
+    digests = [Message(mail.raw).digest for path in paths for mail in read_mail(path)]
+    if paths and not digests:
         raise FilterdError("no message was found there")
     if scan_id and not any(labels.listing(site.store, labels.Selection(scan_id=scan_id))):
         digests, scan_id = [*digests, asyncio.run(site.find(scan_id)).message.digest], None
@@ -78,20 +72,14 @@ def undo(
     selection = labels.Selection(numbers, digests, scan_id or None, user, since, until)
     if not (numbers or digests or scan_id or user or since or until):
         raise click.UsageError("say which labels: a PATH, --id, --number, --reporter, --since or --until")
-    say_state(site.config)
     count, position = asyncio.run(site.undo(selection))
     click.echo(f"Took back {count} label{'s' * (count != 1)}.")
     if count:
-        asyncio.run(site.reach(position))
-        click.echo("The models are rebuilt.")
+        await_rebuild(site, position)
 
 
 @command.command()
 def rebuild() -> None:
     """Replay the whole log into fresh models. Mail is scanned with the old ones meanwhile."""
-    site = Site(Pipeline(load_config()))
-    say_state(site.config)
-    position = labels.demand_rebuild(site.store)
-    bell.ring(site.config.state)
-    asyncio.run(site.reach(position))
-    click.echo("The models are rebuilt.")
+    site = open_site()
+    await_rebuild(site, labels.demand_rebuild(site.store))

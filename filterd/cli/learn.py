@@ -16,8 +16,7 @@ from pathlib import Path
 import click
 from xxhash import xxh3_64_hexdigest
 
-from filterd.cli._show import say_state
-from filterd.config import load_config
+from filterd.cli._site import open_site
 from filterd.errors import FilterdError
 from filterd.importing import bulk, imap
 from filterd.importing.bulk import Pile
@@ -25,7 +24,6 @@ from filterd.importing.folders import Folder, Role, maildir_folders
 from filterd.importing.overlap import learn_while
 from filterd.learning.label import Change, Source
 from filterd.mailboxes import read_mail
-from filterd.pipeline import Pipeline
 from filterd.site import Receipt, Site
 from filterd.state import prepare_state
 from filterd.text import printable
@@ -64,9 +62,8 @@ def command(
         raise click.UsageError("--user is empty; leave it out to teach for everyone")
     if both := {*spam, *spam_id} & {*ham, *ham_id}:
         raise FilterdError(f"{min(both)} is given as both spam and ham")
-    site = Site(Pipeline(load_config()))
+    site = open_site()
     prepare_state(site.config.state)
-    say_state(site.config)
     with ExitStack() as stack:
         piles = [_pile(is_spam, path, site, stack) for is_spam, path in paths]
         piles += [pile for account in accounts for pile in _account(account, password_file, site, stack)]

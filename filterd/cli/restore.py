@@ -1,16 +1,11 @@
 """`filterd restore`."""
 
-import asyncio
 from pathlib import Path
 
 import click
 
-from filterd.cli._show import say_state
-from filterd.cli.backup import summary
-from filterd.config import load_config
-from filterd.learning import bell
-from filterd.pipeline import Pipeline
-from filterd.site import Site
+from filterd.cli._show import summary
+from filterd.cli._site import await_rebuild, open_site
 from filterd.store import backups
 
 
@@ -21,10 +16,7 @@ def command(file: Path) -> None:
 
     Mail that has been held since stays. filterd may go on serving.
     """
-    site = Site(Pipeline(load_config()))
-    say_state(site.config)
+    site = open_site()
     counts, position = backups.restore(site.config, file)
     click.echo(f"Restored {summary(counts)}.")
-    bell.ring(site.config.state)
-    asyncio.run(site.reach(position))
-    click.echo("The models are rebuilt.")
+    await_rebuild(site, position)
