@@ -19,16 +19,8 @@ from filterd.message import Address, Attachment, Message, Url, fold, registered_
 from filterd.plugins import known_facts, load_plugins
 from filterd.resolver import DnsError, DnsTimeoutError, RecordType, Resolver
 from filterd.scan import Scan
-from filterd.settings import (
-    Duration,
-    Endpoint,
-    Network,
-    Settings,
-    Size,
-    collect,
-    convert,
-    in_networks,
-)
+from filterd.settings import Duration, Endpoint, Network, Settings, Size, in_networks
+from filterd.settings.conversion import collect, convert
 from filterd.state import open_private, write_atomically
 from filterd.text import printable
 from filterd.verdict import JUNK_LINE, Action, Facts, Header, Reason, Result, Verdict, Vote

@@ -11,9 +11,10 @@ from typing import Annotated, Literal
 import msgspec
 
 from filterd.learning.settings import LearningSettings
-from filterd.settings import LOOPBACK, Count, Duration, Endpoint, Network, Settings, Size, convert
+from filterd.settings import LOOPBACK, Count, Duration, Endpoint, Network, Settings, Size
+from filterd.settings.conversion import convert
+from filterd.settings.users import Users
 from filterd.smtp.settings import SmtpSettings
-from filterd.users import Users
 from filterd.verdict import JUNK_LINE
 from filterd.yamlfile import Node, read_yaml
 

@@ -16,7 +16,8 @@ from filterd import hookspecs
 from filterd.config import Config
 from filterd.errors import FilterdError
 from filterd.hookspecs import Manifest
-from filterd.settings import Settings, collect, convert
+from filterd.settings import Settings
+from filterd.settings.conversion import collect, convert
 from filterd.yamlfile import Node, suggest
 
 ENTRY_POINTS = "filterd.plugins"

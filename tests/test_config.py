@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from filterd import Endpoint, FileError, FilterdError, load_config, parse_yaml
-from filterd.users import Users
+from filterd.settings.users import Users
 
 
 @pytest.fixture

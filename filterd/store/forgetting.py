@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Column, select
 
+from filterd.settings.users import Users
 from filterd.store import history, labels, schema
 from filterd.store.database import Store
 from filterd.store.packing import unpack
-from filterd.users import Users
 
 
 class Forgotten(NamedTuple):

@@ -7,10 +7,10 @@ from sqlalchemy import select
 
 from filterd.config import HistorySettings
 from filterd.errors import FilterdError
+from filterd.settings.users import Users
 from filterd.store import blocks, history, schema
 from filterd.store.forgetting import forget
 from filterd.store.search import Lines, Search, search
-from filterd.users import Users
 from tests.store.made_up import scan_of, write
 
 

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from filterd import Action, Envelope, Message
-from filterd.users import Users
+from filterd.settings.users import Users
 from tests.running import GTUBE, mail
 
 
