@@ -9,11 +9,8 @@ def test_a_cause_is_logged_once_until_it_changes_or_a_try_succeeds(capfd):
         with outage:
             if cause:
                 raise OSError(cause)
-    assert [line.rpartition("it waits: ")[2] for line in capfd.readouterr().err.splitlines()] == [
-        "full",
-        "gone",
-        "gone",
-    ]
+    lines = capfd.readouterr().err.splitlines()
+    assert [line.rpartition("it waits: ")[2] for line in lines] == ["full", "gone", "gone"]
 
 
 def test_other_errors_pass():

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from aiohttp import web
 
-from filterd.config import Config
 from filterd.server.service import Service
 from filterd.web.access import Guard
 from filterd.web.console import editor, labels, mail, message, overview, rules
