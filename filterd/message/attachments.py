@@ -41,6 +41,7 @@ _SIGNATURES = {
     "text/x-shellscript": rb"#! ?/",
     "text/calendar": rb"BEGIN:VCALENDAR",
 }
+_ANY_SIGNATURE = b"|".join(b"(%s)" % signature for signature in _SIGNATURES.values())
 _SNIFFED = 64 * 1024
 _ZIP_ENTRY = struct.Struct("<8xH18xHHH12x")  # APPNOTE 4.3.12: flags, and three lengths
 
@@ -62,8 +63,8 @@ def extension(name: str) -> str:
 
 
 def examine(name: str, declared_type: str, content: bytes) -> Attachment:
-    start = content[:_SNIFFED]
-    real_type = next((kind for kind, sign in _SIGNATURES.items() if re.match(sign, start, re.DOTALL)), "")
+    signature = re.match(_ANY_SIGNATURE, content[:_SNIFFED], re.DOTALL)
+    real_type = list(_SIGNATURES)[signature.lastindex - 1] if signature and signature.lastindex else ""
     entries = _zip_entries(content) if real_type == "application/zip" or extension(name) == "zip" else {}
     names = tuple(varied(list(entries), extension, MAX_ZIP_NAMES))
     sha256 = hashlib.sha256(content).hexdigest()

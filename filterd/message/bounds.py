@@ -1,6 +1,7 @@
 """How much of a message is kept, and how to choose it so that padding cannot crowd out the rest."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import AnyStr, TypeVar
 
@@ -45,12 +46,17 @@ def ends(text: str, limit: int) -> str:
 
 def clip(text: str, limit: int) -> str:
     """The text within a limit. Blank, invisible and repeated lines are the first to go."""
-    if len(text) <= limit:
-        return text
-    kept = ""
-    for piece in slices(text, ""):
-        kept = ends(lines(kept, _without_filler(piece)), limit)
-    return kept
+    return text if len(text) <= limit else clip_pieces(list(slices(text, "")), limit)
+
+
+def clip_pieces(pieces: Sequence[str], limit: int) -> str:
+    """Clips a text that is too long. It works inwards, so most of a huge one is never looked at."""
+    start, end, waiting = "", "", deque(pieces)
+    while waiting and len(start) <= limit:
+        start = _without_filler(lines(start, waiting.popleft()))
+    while waiting and len(end) <= limit // 4:
+        end = _without_filler(lines(waiting.pop(), end))
+    return ends(lines(start, end), limit)
 
 
 def lines(*texts: str) -> str:

@@ -10,6 +10,7 @@ from filterd.message.bounds import (
     MAX_URLS,
     SLICE,
     clip,
+    clip_pieces,
     ends,
     lines,
     share,
@@ -33,20 +34,27 @@ def read_part(part: Part, defects: set[str]) -> Content:
     if part.media_type == "text/html":
         from filterd.message.page import render  # the HTML parser is slow to import
 
-        html, rendered = clip(source.replace("\r", ""), MAX_HTML), render(source, defects)
+        html = clip(source.replace("\r", "") if "\r" in source else source, MAX_HTML)
+        rendered = render(source, defects)
     else:
         html, rendered = "", ((tidy(piece.splitlines()), "", []) for piece in _plain_slices(source))
-    all_text = all_hidden = ""
+    texts, all_hidden = [], ""
     urls: list[Url] = []
     for text, hidden_text, linked in rendered:
-        if len(all_text := lines(all_text, text)) > MAX_TEXT:
-            defects.add("too-much-text")
-        all_text, all_hidden = clip(all_text, MAX_TEXT), ends(lines(all_hidden, hidden_text), MAX_TEXT)
+        texts += [text] if text else []
+        all_hidden = ends(lines(all_hidden, hidden_text), MAX_TEXT)
         targets = {url.url for url in linked}
         urls = _bounded(
             [*urls, *linked, *(url for url in urls_in_text(text) if url.url not in targets)], defects
         )
-    return Content(all_text, all_hidden, html, tuple(urls))
+    return Content(_joined(texts, defects), all_hidden, html, tuple(urls))
+
+
+def _joined(texts: list[str], defects: set[str]) -> str:
+    if sum(map(len, texts)) + len(texts) - 1 <= MAX_TEXT:
+        return "\n".join(texts)
+    defects.add("too-much-text")
+    return clip_pieces(texts, MAX_TEXT)
 
 
 def _plain_slices(text: str) -> Iterator[str]:

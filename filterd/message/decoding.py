@@ -7,6 +7,8 @@ from encodings import normalize_encoding
 from encodings.aliases import aliases
 from functools import lru_cache
 
+import pybase64
+
 from filterd.message.bounds import SLICE, slices
 
 # Clients read these labels as a wider charset (WHATWG Encoding, 4.2).
@@ -56,7 +58,17 @@ def to_text(data: bytes, charset: str = "") -> str:
     try:
         return data.decode(codec or "utf-8")
     except (UnicodeError, RuntimeError):  # the ISO 2022 codecs report some bad escapes as the latter
+        if codec == "iso2022_jp_ext":
+            return _windows_jis(data)
         return data.decode(codec or "cp1252", "replace")
+
+
+def _windows_jis(data: bytes) -> str:
+    """Windows writes NEC's characters, such as ① and ㈱, which only a browser's decoder knows."""
+    import turbohtml.detect  # noqa: F401 (registers the codec)
+
+    # That decoder refuses two escapes in a row, which joined encoded words have (WHATWG Encoding, 12.2.1).
+    return data.replace(b"\x1b(B\x1b", b"\x1b").decode("whatwg-iso-2022-jp", "replace")
 
 
 def from_base64(data: bytes, start: int, end: int) -> tuple[bytes, bytes, bool]:
@@ -74,7 +86,7 @@ def _sound_base64(pieces: Iterable[bytes]) -> Iterator[bytes]:
     for piece in pieces:
         piece = rest + piece.replace(b"\n", b"").replace(b"\r", b"")
         whole = len(piece.rstrip()) // 4 * 4
-        yield binascii.a2b_base64(piece[:whole], strict_mode=True)
+        yield pybase64.b64decode(piece[:whole], validate=True)
         rest = piece[whole : whole + 4]
     if rest.strip():
         raise binascii.Error

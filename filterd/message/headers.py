@@ -1,6 +1,7 @@
 """Finds a header block, and splits it into fields and their parameters."""
 
 import re
+from contextlib import suppress
 from urllib.parse import unquote_to_bytes
 
 from filterd.message.bounds import MAX_HEAD, MAX_HEADER, slices
@@ -12,8 +13,8 @@ _FIELD_END = re.compile(rb"\n(?![ \t])")
 _STRAY_LINE = re.compile(rb"\n(?![!-9;-~]+[ \t]*:|[\w*-]+=)(?=\S)")
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _WHOLE_FIELDS = re.compile(rb".*(?=\n[^ \t])", re.DOTALL)
-_FIELD = re.compile(r"\n([!-9;-~]+)[ \t]*:[ \t]*(.*)")
-_PARAMETER = re.compile(r'[;\s]([\w-]+)(?:\*(\d{1,4}))?(\*?)\s*=\s*(?:"((?:[^"\\]|\\.)*)"?|([^;]*))')
+_FIELD = re.compile(r"\n([!-9;-~]++)[ \t]*+:[ \t]*+(?:\n[ \t]++)*+(.*+(?:\n[ \t].*+)*+)")
+_PARAMETER = re.compile(r'[;\s]([\w-]+)(?:\*(\d{1,4}))?(\*?)\s*=\s*(?:"((?:[^"\\]++|\\.)*+)"?|([^;]*))')
 _LEGACY_CHARSET = re.compile(rb'(?im)^content-type:.*?charset="?(?!utf|iso-2022)([\w-]+)')
 _ESSENTIAL = (
     b"content-type content-transfer-encoding content-disposition from subject to cc reply-to date message-id"
@@ -63,13 +64,15 @@ def _squeezed_field(head: bytes, start: int) -> bytes:
 
 def parse_fields(head: bytes) -> list[tuple[str, str]]:
     """Lower-case names with unfolded values, encoded words intact. A line that is no field is skipped."""
-    unfolded = head.replace(b"\n ", b" ").replace(b"\n\t", b"\t")
-    text = unfolded.decode() if head.isascii() else _eight_bit_text(unfolded)
-    return [(name.lower(), value.rstrip()) for name, value in _FIELD.findall("\n" + text)]
+    text = _head_text(head)
+    return [(name.lower(), value.replace("\n", "").rstrip()) for name, value in _FIELD.findall("\n" + text)]
 
 
-def _eight_bit_text(head: bytes) -> str:
+def _head_text(head: bytes) -> str:
     """Clients read a line that is not UTF-8 in the charset of the body."""
+    with suppress(UnicodeError):
+        return head.decode()
+    head = head.replace(b"\n ", b" ").replace(b"\n\t", b"\t")
     declared = _LEGACY_CHARSET.search(head)
     lines = []
     for line in head.split(b"\n"):

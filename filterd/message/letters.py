@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import cache, lru_cache
+from itertools import filterfalse
 
 # The contents of character classes. INVISIBLE is Unicode's Default_Ignorable_Code_Point and blank Braille.
 INVISIBLE = (
@@ -11,6 +12,13 @@ INVISIBLE = (
     "\u2800\u3164\ufe00-\ufe0f\ufeff\uffa0\U0001d173-\U0001d17a\U000e0000-\U000e0fff"
 )
 _ACCENTS = "\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff"
+
+# What str.split takes for white space, but for the space and the line feed.
+_ASCII_SPACES = "\t\v\f\r\x1c\x1d\x1e\x1f"
+_SPACES = (
+    _ASCII_SPACES + "\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
+)
+_ASCII = bytes(range(128))
 
 # Each letter stands for both of its cases, so that honest Greek and Cyrillic match in either.
 _GREEK_AND_CYRILLIC = dict(
@@ -61,7 +69,11 @@ def _folded(letters: str) -> str:
 
 def tidy(lines: Iterable[str]) -> str:
     """Joins lines, without the blank ones and with single spaces."""
-    return "\n".join(filter(None, map(" ".join, map(str.split, lines))))
+    text = "\n".join([line.replace("\n", " ") for line in map(str.strip, lines) if line])
+    for space in _ASCII_SPACES if text.isascii() else _SPACES:
+        if space in text:
+            text = text.replace(space, " ")
+    return " ".join(filter(None, map(str.strip, text.split("  "))))  # far fewer pieces than words
 
 
 _FOREIGN = "\u0370-\u058f\u13a0-\u13ff"  # Greek, Cyrillic, Armenian, Cherokee
@@ -74,9 +86,10 @@ _WORD = f"[a-zA-Z\xc0-\xd6\xd8-\xf6\xf8-\u024f{_ACCENTS}{_FOREIGN}{_STYLED}{INVI
 
 def obfuscated_words(text: str) -> tuple[str, ...]:
     """The words that mix look-alike alphabets, or that invisible characters split."""
-    if text.isascii() or not _pattern(_SUSPECT).search(text):
+    if text.isascii() or not _pattern(_SUSPECT).search(text.encode().translate(None, _ASCII).decode()):
         return ()
-    words = dict.fromkeys(_pattern(_WORD).findall(text))
+    candidates = dict.fromkeys(filterfalse(str.isascii, text.split()))
+    words = dict.fromkeys(_pattern(_WORD).findall(" ".join(candidates)))
     return tuple(word for word in words if not word.isascii() and _is_obfuscated(word))
 
 

@@ -34,13 +34,13 @@ class lazy(Generic[T]):
     """functools.cached_property without Python 3.11's lock, by which one large message would stall all."""
 
     def __init__(self, compute: Callable[[Any], T]) -> None:
-        self.compute = compute
+        self.compute, self.name = compute, compute.__name__
         self.__doc__ = compute.__doc__
 
     def __get__(self, instance: object, owner: type | None = None) -> T:
         if instance is None:
             return self  # type: ignore[return-value]
-        value = instance.__dict__[self.compute.__name__] = self.compute(instance)
+        value = instance.__dict__[self.name] = self.compute(instance)
         return value
 
 
@@ -80,24 +80,30 @@ class Message:
         return self
 
     @lazy
+    def _source(self) -> bytes:
+        """The bytes that are read. Lines end in CR alone only if there is no LF."""
+        return self.raw if b"\n" in self.raw else self.raw.replace(b"\r", b"\n")
+
+    @lazy
     def _offsets(self) -> tuple[int, int, int]:
         """Where the head starts, the head ends and the body starts."""
-        start = message_start(self.raw)
-        return start, *split_head(self.raw, start, len(self.raw))
+        start = message_start(self._source)
+        return start, *split_head(self._source, start, len(self._source))
 
     @lazy
     def head(self) -> bytes:
         """The raw header block, with LF line ends."""
         start, end, _ = self._offsets
-        if end - start - self.raw.count(b"\r", start, end) > bounds.MAX_HEAD:
+        head = self._source[start:end].replace(b"\r", b"")
+        if len(head) > bounds.MAX_HEAD:
             self._defects.add("too-many-headers")
-        return bounded_head(self.raw[start:end])
+        return bounded_head(head)
 
     @lazy
     def body(self) -> bytes:
         """The start of the raw body, with LF line ends."""
         start = self._offsets[2]
-        return self.raw[start : start + 2 * bounds.MAX_BODY].replace(b"\r", b"")[: bounds.MAX_BODY]
+        return self._source[start : start + 2 * bounds.MAX_BODY].replace(b"\r", b"")[: bounds.MAX_BODY]
 
     @lazy
     def _fields(self) -> list[tuple[str, str]]:
@@ -155,7 +161,7 @@ class Message:
 
     @lazy
     def _root(self) -> mime.Part:
-        return mime.describe(self.raw, self._first, self._offsets[2])
+        return mime.describe(self._source, self._first, self._offsets[2])
 
     @lazy
     def _parts(self) -> list[mime.Part]:
@@ -237,9 +243,10 @@ class Message:
         identity = "\0".join([subject, *(self._first.get(name, "") for name in _IDENTIFYING)])
         digest = xxhash.xxh3_128("".join(identity.split()).encode() + b"\0")
         start = self._offsets[2]
-        pieces = bounds.slices(self.raw, b"\n", start, _end_of_text(self.raw, start))
+        pieces = bounds.slices(self._source, b"\n", start, _end_of_text(self._source, start))
         for piece in chain([b"\n" + next(pieces)], pieces):
-            digest.update(_QUOTED_FROM.sub(b"\nFrom ", piece).replace(b"\r", b""))
+            unquoted = _QUOTED_FROM.sub(b"\nFrom ", piece) if b">" in piece else piece
+            digest.update(unquoted.replace(b"\r", b""))
         return digest.digest()
 
     @lazy
@@ -247,7 +254,7 @@ class Message:
         """What is worth storing: the message, or a small one that reads much like it."""
         if len(self.raw) <= bounds.MAX_SCANNED:
             return self.raw
-        smaller = shrinking.without_bulk(self.raw, self._parts)
+        smaller = shrinking.without_bulk(self._source, self._parts)
         if len(smaller) <= bounds.MAX_SCANNED:
             return smaller
         return shrinking.rewritten(self.head, self._content, self.attachments)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 import msgspec
 
@@ -9,8 +10,11 @@ from filterd.message.bounds import MAX_NAME, MAX_PARTS, SLICE, clip, slices
 from filterd.message.decoding import decode_words, from_base64, from_quoted_printable, to_text
 from filterd.message.headers import bounded_head, parse_fields, parse_parameters, split_head
 
+_SNIFFED = 2048
 _MEDIA_TYPE = re.compile(r"[\w.+-]{1,100}/[\w.+-]{1,100}")
 _META_CHARSET = re.compile(rb"<meta[^<>]*charset=[\"']?([\w-]+)", re.IGNORECASE)
+_MARKUP = re.compile(rb"<(?:html|body|table|div|p|br|font|img|a)[\s>]", re.IGNORECASE)
+_LONE_CR = re.compile(rb"\r(?!\n)")
 _DASHES = re.compile(rb"\n--")
 _DASHED_LINES = re.compile(rb"\n--(.+)(?:\s*\n--\1(?=\n)){0,1000}+")  # repeats enclose nothing
 _BLANK_OR_DASHED_LINE = re.compile(rb"\n(?:\r?\n|--(.+))")
@@ -55,14 +59,18 @@ class Part(msgspec.Struct):
         return self._with_lf(self.decode(defects)[0])
 
     def _with_lf(self, content: bytes) -> bytes:
-        if self.encoding in ("base64", "binary"):
+        if self.encoding in ("base64", "binary") or b"\r" not in content:
             return content
-        return b"".join([piece.replace(b"\r\n", b"\n") for piece in slices(content, b"\r")])
+        return b"".join(map(_crlf_to_lf, slices(content, b"\r")))
 
     def text(self, defects: set[str]) -> str:
         content, footer = self.decode(defects)
         charset = self.charset
-        if not charset and self.media_type == "text/html" and (meta := _META_CHARSET.search(content[:2048])):
+        if (
+            not charset
+            and self.media_type == "text/html"
+            and (meta := _META_CHARSET.search(content[:_SNIFFED]))
+        ):
             charset = meta[1].decode().lower().replace("utf-16", "utf-8")  # WHATWG HTML, 13.2.3.2
         text = to_text(self._with_lf(content), charset).removeprefix("\ufeff")
         if self.splits_words:  # RFC 3676, 4.2
@@ -70,19 +78,30 @@ class Part(msgspec.Struct):
         return f"{text}\n{to_text(footer)}" if footer else text
 
 
+def _crlf_to_lf(data: bytes) -> bytes:
+    """Deleting one byte is several times faster than replacing two."""
+    return data.replace(b"\r\n", b"\n") if _LONE_CR.search(data) else data.replace(b"\r", b"")
+
+
 def describe(raw: bytes, fields: dict[str, str], start: int, parent_type: str = "") -> Part:
     """The part that these fields announce. Its body runs to the end until a boundary says otherwise."""
     content_type, disposition = fields.get("content-type", ""), fields.get("content-disposition", "")
+    kind = _empty_part(content_type, disposition, fields.get("content-transfer-encoding", ""), parent_type)
+    return msgspec.structs.replace(kind, raw=raw, start=start, end=len(raw))
+
+
+@lru_cache(maxsize=256)
+def _empty_part(content_type: str, disposition: str, encoding: str, parent_type: str) -> Part:
     named = _MEDIA_TYPE.search(content_type.partition(";")[0])
     default = "message/rfc822" if parent_type == "multipart/digest" else "text/plain"  # RFC 2046, 5.1.5
     media_type = named[0].lower() if named else default
     parameters = parse_parameters(content_type)
     name = (disposition and parse_parameters(disposition).get("filename")) or parameters.get("name", "")
-    encoding = fields.get("content-transfer-encoding", "").lower()
+    encoding = encoding.lower()
     return Part(
-        raw,
-        start,
-        len(raw),
+        b"",
+        0,
+        0,
         media_type,
         parameters.get("charset", ""),
         parameters.get("boundary", "").encode().strip() if media_type.startswith("multipart/") else b"",
@@ -100,10 +119,17 @@ def leaves(root: Part, defects: set[str]) -> list[Part]:
     for part in _walk(root, defects) if root.boundary else [root]:
         if part.media_type.startswith("multipart/"):
             defects.add("unused-boundary")
-            part = msgspec.structs.replace(part, media_type="text/plain")
+            part = msgspec.structs.replace(part, media_type=_apparent_type(part))
         if part.start < part.end or part.name:
             parts.append(part)
     return parts
+
+
+def _apparent_type(part: Part) -> str:
+    """A body of tags is HTML, unless it names an encoding of its own, which would garble its links."""
+    start = part.raw[part.start : min(part.start + _SNIFFED, part.end)]
+    is_html = _MARKUP.search(start) and b"quoted-printable" not in start.lower()
+    return "text/html" if is_html else "text/plain"
 
 
 def _walk(root: Part, defects: set[str]) -> Iterator[Part]:
@@ -136,9 +162,11 @@ def _walk(root: Part, defects: set[str]) -> Iterator[Part]:
 
 
 def _dashed_lines(raw: bytes, at: int) -> re.Match[bytes] | None:
-    while len(raw) - at > SLICE and not _DASHES.search(raw, at, at + SLICE + 2):
-        at += SLICE
-    return _DASHED_LINES.search(raw, at)
+    while (dash := raw.find(b"-", at + 1)) > 0:  # leaps over base64, which has none
+        if dashes := _DASHES.search(raw, dash - 1, dash + SLICE + 2):
+            return _DASHED_LINES.search(raw, dashes.start())
+        at = dash + SLICE
+    return None
 
 
 def _next_part(raw: bytes, start: int, containers: dict[bytes, Part]) -> Part:

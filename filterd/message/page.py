@@ -49,13 +49,14 @@ def render(html: str, defects: set[str]) -> Iterator[tuple[str, str, list[Url]]]
         page.remove("style,script,title,template,noembed,noframes")
         linked = page.select(",".join(_TARGETS))
         hidden = tidy(remove_hidden(page, sheet))
-        urls = [url for element in linked if (url := _url(element, base))]
+        urls = [url for link in dict.fromkeys(map(_link, linked)) if (url := _url(*link, base))]
         yield _text(page).replace(_CURSOR, ""), hidden.replace(_CURSOR, ""), urls
 
 
 def _with_few_tags(html: str) -> list[str]:
     """One tag can make a dozen elements, since the parser reopens unclosed formatting in each block."""
-    return [html] if html.count("<") <= _TAGS_AT_ONCE else _RUN_OF_TAGS.findall(html)
+    has_few = len(html) <= _TAGS_AT_ONCE or html.count("<") <= _TAGS_AT_ONCE
+    return [html] if has_few else _RUN_OF_TAGS.findall(html)
 
 
 def _text(page: Document) -> str:
@@ -70,12 +71,14 @@ def _text(page: Document) -> str:
     return tidy(body.strings)
 
 
-def _url(element: Element, base: str) -> Url | None:
-    attribute, kind = _TARGETS[element.tag]
-    target = element.attr(attribute)
+def _link(element: Element) -> tuple[str | None, Kind, str]:
+    attribute, kind = _TARGETS[tag := element.tag]
+    return element.attr(attribute), kind, element.text if tag == "a" else ""
+
+
+def _url(target: str | None, kind: Kind, text: str, base: str) -> Url | None:
     if target is None:
         return None
-    text = element.text if element.tag == "a" else ""
     url = make_url(target, kind, text)
     if url or ":" in target or target.startswith("#"):
         return url

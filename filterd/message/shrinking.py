@@ -1,10 +1,11 @@
 """Makes a small message that reads like a large one, for the label log and the history to keep."""
 
-import base64
 import html
 import re
 from collections.abc import Iterator
 from urllib.parse import quote
+
+import pybase64
 
 from filterd.message.attachments import Attachment
 from filterd.message.bounds import MAX_SCANNED, MAX_TEXT, MAX_URLS, clip, varied
@@ -50,7 +51,7 @@ def _text_part(content: Content, scale: int) -> str:
         hidden = html.escape(clip(content.hidden_text, MAX_TEXT // scale), quote=False)
         text = f"<div hidden>{hidden}</div>{''.join(_with_links(text, urls))}".replace("\n", "<br>")
         media_type = "text/html"
-    encoded = base64.encodebytes(text.encode()).decode()
+    encoded = pybase64.encodebytes(text.encode()).decode()
     return f"Content-Type: {media_type}; charset=utf-8\nContent-Transfer-Encoding: base64\n\n{encoded}"
 
 

@@ -52,6 +52,7 @@ def _effects(style: str) -> frozenset[str]:
     return frozenset(found)
 
 
+@lru_cache(maxsize=64)
 def _hiding_rules(sheet: str) -> list[tuple[str, frozenset[str]]]:
     """The selectors that hide text on every screen."""
     pieces = _AT_RULE.split(sheet)

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from filterd.message import fold
+from filterd.message.letters import tidy
 from tests.message.samples import plain
 
 
@@ -49,3 +50,11 @@ def test_obfuscated_words_are_named(word):
 )
 def test_honest_writing_is_not_obfuscation(text):
     assert plain(text).obfuscated_words == ()
+
+
+SPACES = "".join(filter(str.isspace, map(chr, range(0x10000))))
+
+
+@given(st.lists(st.text(SPACES + "aé") | st.text(" \t\n\r\x1fa")))
+def test_tidy_leaves_single_spaces_and_no_blank_line(lines):
+    assert tidy(lines) == "\n".join(" ".join(line.split()) for line in lines if line.split())

@@ -1,3 +1,4 @@
+import base64
 import hashlib
 import io
 import json
@@ -147,3 +148,32 @@ def test_the_mime_corpus_is_read_as_expected(corpus):
             assert agrees(body.get("Html", ""), message.html), path
         for name in filter(None, (expected_name(parts[index]) for index in expected["attachments"])):
             assert any(agrees(name, file.name) for file in message.attachments), path
+
+
+def test_nec_characters_are_read_in_iso_2022_jp():
+    word = b"=?iso-2022-jp?B?%s?=" % base64.b64encode(b"\x1b$B-!\x1b(B")
+    head = b"Subject: %s %s\nContent-Type: text/plain; charset=iso-2022-jp\n\n" % (word, word)
+    message = Message(head + b'\x1b$B-j$"\x1b(I1\x1b(B ok\n\x1b$B-5\x1b(J!\n')
+    assert (message.subject, message.text) == ("①①", "㈱あｱ ok\nⅠ!")
+
+
+def test_html_under_an_unused_boundary_is_rendered():
+    head = b"Content-Type: multipart/alternative; boundary=b\n\n"
+    message = Message(head + b"<html><p>Only <a href=http://x.example/>this</a></p>")
+    assert message.text == "Only this"
+    assert [(url.host, url.kind) for url in message.urls] == [("x.example", "link")]
+    assert Message(head + b"Write to <p@example.com>").text == "Write to <p@example.com>"
+
+
+def test_links_of_an_encoded_part_under_the_wrong_boundary_are_found():
+    head = b"Content-Type: multipart/alternative; boundary=b\n\n"
+    part = b'--c\nContent-Transfer-Encoding: quoted-printable\n\n<a href=3D"http://x.example/">x</a>'
+    assert [url.host for url in Message(head + part).urls] == ["x.example"]
+
+
+def test_lines_may_end_in_cr_alone():
+    raw = multipart(b"\none\ntwo", file_part(b"a.pdf", b"%PDF-1.7"))
+    usual, old = Message(raw), Message(raw.replace(b"\n", b"\r"))
+    assert (old.subject, old.text) == ("hello", "one\ntwo")
+    assert (old.digest, old.attachments) == (usual.digest, usual.attachments)
+    assert old.raw == old.scanned == raw.replace(b"\n", b"\r")
