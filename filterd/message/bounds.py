@@ -52,9 +52,9 @@ def clip(text: str, limit: int) -> str:
 def clip_pieces(pieces: Sequence[str], limit: int) -> str:
     """Clips a text that is too long. It works inwards, so most of a huge one is never looked at."""
     start, end, waiting = "", "", deque(pieces)
-    while waiting and len(start) <= limit:
+    while waiting and len(start) < limit - limit // 4:
         start = _without_filler(lines(start, waiting.popleft()))
-    while waiting and len(end) <= limit // 4:
+    while waiting and len(end) <= max(limit // 4, limit - len(start)):
         end = _without_filler(lines(waiting.pop(), end))
     return ends(lines(start, end), limit)
 

@@ -18,7 +18,7 @@ _HOSTLESS = ("javascript:", "data:", "file:", "vbscript:")
 _REST = r"[^\s<>\"\x00-\x1f\u3001\u3002\uff08\uff09\uff0c\u300c\u300d\u201c\u201d]+"
 # Each pattern opens with a literal, which `re` finds many times faster than a choice of letters.
 _AFTER_SCHEME = re.compile(rf"://(?i:(?<=(https)://)|(?<=(http)://)|(?<=(ftp)://)){_REST}")
-_INSIDE_BARE_HOST = re.compile(rf"\.(?:(?<=[wW]{{3}}\.)(?=\w)|(?=[a-z]{{2,12}}/)){_REST}")
+_INSIDE_BARE_HOST = re.compile(rf"\.(?=\w)(?:(?<=[wW]{{3}}\.)|(?=[a-z]{{2,12}}+/)){_REST}")
 _HOST_CHARACTERS = string.ascii_letters + string.digits + ".-"
 _CLAIM = re.compile(r"[<(\[]?(https?://)?((?:[\w-]+\.)+[\w-]+)(?:[/?#:]\S*)?[>)\].]?", re.IGNORECASE)
 _FILE_ENDINGS = (".zip", ".mov", ".md", ".py", ".sh", ".rs", ".so", ".ps")  # top-level domains too

@@ -112,3 +112,11 @@ def test_line_ends_make_no_difference_past_the_bounds(head):
     raw = head + b"".join(b"<p>line %d\n" % (number // 2) for number in range(60_000))
     as_lf, as_crlf = Message(raw), Message(raw.replace(b"\n", b"\r\n"))
     assert (as_lf.text, as_lf.html) == (as_crlf.text, as_crlf.html)
+
+
+@pytest.mark.parametrize("filler", ["same line\n", " \n"])
+def test_filler_of_many_slices_hides_nothing_between_it(filler):
+    padding = filler * (3 * bounds.SLICE // len(filler))
+    clipped = bounds.clip(f"first\n{padding}middle\n{padding}last", bounds.MAX_TEXT)
+    assert {"first", "middle", "last"} <= set(clipped.splitlines())
+    assert len(clipped) < 100
