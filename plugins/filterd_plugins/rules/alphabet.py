@@ -15,6 +15,7 @@ from filterd_plugins.rules import charsets
 from filterd_plugins.rules.regex import Choice, Repeat, Tree, leaves
 
 _NEWLINE = charsets.span("\n")
+_ASCII = charsets.span("\0", "\x7f")
 BOUNDARY = 0  # the empty set, which stands among the sets of a pattern that has \b
 _WORD_BYTES = (string.ascii_letters + string.digits + "_").encode()
 _OTHER_BYTES = bytes(byte for byte in range(256) if byte not in _WORD_BYTES + b"\n")
@@ -36,28 +37,44 @@ class Alphabet:
             if len(classes) > 255:
                 return None
         wider = Alphabet(classes, self.sets | sets)
-        return wider if len(wider.codes) == len(classes) + 1 else None
+        return wider if all(len(some) <= len(room) for some, room in wider._shares()) else None
+
+    def _shares(self) -> list[tuple[list[int], bytes]]:
+        """Groups of classes, each with the bytes that may stand for them."""
+        if BOUNDARY not in self.sets:
+            return [(self.classes, _WORD_BYTES + _OTHER_BYTES)]
+        word = charsets.word()
+        return [
+            ([chars for chars in self.classes if chars & word], _WORD_BYTES),
+            ([chars for chars in self.classes if not chars & word], _OTHER_BYTES),
+        ]
 
     @cached_property
     def codes(self) -> dict[int, int]:
-        """The class that each byte stands for."""
-        if BOUNDARY not in self.sets:
-            pairs = [*zip(_WORD_BYTES + _OTHER_BYTES, self.classes, strict=False)]
-        else:
-            word = charsets.word()
-            pairs = [*zip(_WORD_BYTES, (chars for chars in self.classes if chars & word), strict=False)]
-            pairs += zip(_OTHER_BYTES, (chars for chars in self.classes if not chars & word), strict=False)
-        return {ord("\n"): _NEWLINE, **dict(pairs)}
+        """The class that each byte stands for. ASCII keeps its own bytes, unless other classes need them."""
+        codes = {ord("\n"): _NEWLINE}
+        for classes, room in self._shares():
+            spare, foreign = [], []
+            for chars in classes:
+                low = chars & _ASCII
+                own = [byte for byte in room if low >> byte & 1]
+                codes |= dict.fromkeys(own, chars)
+                spare += own[:-1]
+                foreign += [] if own else [chars]
+            codes |= zip([*(byte for byte in room if byte > 127), *spare], foreign, strict=False)
+        return codes
 
     def table(self) -> bytes:
         """The byte of each code point. The last one stands for all higher code points too."""
         size = max(256, *(chars.bit_length() + 1 for chars in self.classes))
-        endless = next(byte for byte, chars in self.codes.items() if chars < 0)
-        table = np.full(size, endless, np.uint8)
-        for byte, chars in self.codes.items():
+        bytes_of = {chars: byte for byte, chars in self.codes.items()}
+        table = np.full(size, next(byte for chars, byte in bytes_of.items() if chars < 0), np.uint8)
+        for chars, byte in bytes_of.items():
             if chars > 0:
                 bits = np.frombuffer(chars.to_bytes(chars.bit_length() // 8 + 1, "little"), np.uint8)
                 table[np.unpackbits(bits, bitorder="little").nonzero()] = byte
+        kept = [byte for byte, chars in self.codes.items() if chars & _ASCII]
+        table[kept] = kept
         return table.tobytes()
 
     def spell(self, tree: Tree) -> str:

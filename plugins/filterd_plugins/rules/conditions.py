@@ -3,11 +3,12 @@
 A condition gives the mask of the items on which it holds; for the message as a whole that is ALWAYS or 0.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import reduce
 from itertools import islice
 from operator import or_
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from filterd import Facts, Message, fold
 from filterd_plugins.rules.fields import Field, Values
@@ -24,19 +25,19 @@ class Reading:
 
     def __init__(self, message: Message, facts: Facts, hidden: tuple[str, ...] = ()) -> None:
         self.message, self.facts, self.hidden = message, facts, hidden
-        self.found: dict[Index, dict[Condition, int]] = {}
-        self.excerpts: dict[tuple[Condition, str], Callable[[], str]] = {}  # of a value that passed
+        self.found: dict[Index[Any], dict[Condition, int]] = {}
+        self.passed: dict[tuple[Index[Any], int], dict[Condition, Any]] = {}  # by the id of a long value
         self.settled: dict[Condition, int] = {}
         self.shown: dict[Condition, list[str]] = {}
         self._values: dict[str, Values] = {}
         self._folded: dict[str, str] = {}
-        self._forms: dict[tuple[str, Callable[[str], str]], tuple[Values, int]] = {}
+        self._forms: dict[tuple[str, Callable[[str], str]], tuple[dict[str, int], int]] = {}
 
     def values(self, field: Field) -> Values:
         values = self._values.get(field.name)
         if values is None:
             hidden = self.hidden and f"{field.name}.".startswith(self.hidden)
-            values = self._values[field.name] = {} if hidden else field.values(self.message, self.facts)
+            values = self._values[field.name] = () if hidden else field.values(self.message, self.facts)
         return values
 
     def fold(self, text: str) -> str:
@@ -45,35 +46,40 @@ class Reading:
             folded = self._folded[text] = fold(text)
         return folded
 
-    def forms(self, field: Field, form: Callable[[str], str]) -> tuple[Values, int]:
+    def forms(self, field: Field, form: Callable[[str], str]) -> tuple[dict[str, int], int]:
         """A field's values in another form, without the empty one, and the mask of all their items."""
         if (key := (field.name, form)) not in self._forms:
-            forms: Values = {}
-            for value, mask in self.values(field).items():
+            forms: dict[str, int] = {}
+            for value, mask in self.values(field):
                 if text := form(value):
                     forms[text] = forms.get(text, 0) | mask
             self._forms[key] = forms, reduce(or_, forms.values(), 0)
         return self._forms[key]
 
 
-class Condition:
+class Condition(ABC):
     # Indexed tests of which one must pass for this to hold, or None if it can hold without any.
     triggers: "Collection[Indexed] | None" = None
 
-    def holds(self, reading: Reading) -> int:
-        raise NotImplementedError
+    @abstractmethod
+    def holds(self, reading: Reading) -> int: ...
 
     def evidence(self, reading: Reading, items: int) -> Iterator[str]:
         """The text that made it hold on these items."""
         return iter(())
 
 
-class Indexed(Condition):
+class Test(Condition):
+    """One test of one field."""
+
+    alone = False  # true makes it hold for the message, as `Some` would, and spares that call
+
+
+class Indexed(Test):
     """A test that an index answers, together with all others of its kind on that field."""
 
-    def __init__(self, index: "Index") -> None:
+    def __init__(self, index: "Index[Any]") -> None:
         self.index, self.triggers = index, (self,)
-        self.alone = False  # true spares a call of `Some`, for the commonest kind of condition
 
     def holds(self, reading: Reading) -> int:
         found = reading.found.get(self.index)
@@ -84,13 +90,10 @@ class Indexed(Condition):
         return ALWAYS if self.alone else found[self]
 
     def evidence(self, reading: Reading, items: int) -> Iterator[str]:
-        for value, mask in reading.values(self.index.field).items():
-            if mask & items and (excerpt := reading.excerpts.get((self, value))):
-                yield excerpt()
-                return
+        return self.index.evidence(reading, self, items)
 
 
-class Passes(Condition):
+class Passes(Test):
     """A test that gives, for one value, the mask of the items on which that value would pass."""
 
     def __init__(self, field: Field, test: Callable[[str, Reading], int]) -> None:
@@ -98,12 +101,12 @@ class Passes(Condition):
 
     def holds(self, reading: Reading) -> int:
         passed = 0
-        for value, mask in reading.values(self.field).items():
+        for value, mask in reading.values(self.field):
             passed |= mask & self.test(value, reading)
-        return passed
+        return ALWAYS if passed and self.alone else passed
 
     def evidence(self, reading: Reading, items: int) -> Iterator[str]:
-        for value, mask in reading.values(self.field).items():
+        for value, mask in reading.values(self.field):
             if mask & items & self.test(value, reading):
                 yield self.field.show(value)
                 return
@@ -118,7 +121,7 @@ class Some(Condition):
     def holds(self, reading: Reading) -> int:
         mask = self.part.holds(reading)
         if mask < 0:  # after a `not`, it has bits for items that do not exist
-            mask &= reduce(or_, reading.values(self.field).values(), 0)
+            mask &= reduce(or_, (items for _, items in reading.values(self.field)), 0)
         return mask and ALWAYS
 
     def evidence(self, reading: Reading, items: int) -> Iterator[str]:
@@ -134,12 +137,17 @@ class Not(Condition):
         return ~self.part.holds(reading)
 
 
+def _cost(triggers: Collection[Indexed]) -> tuple[int, int]:
+    """Every message is searched with the indexes of all triggers, and few tests pass less often than many."""
+    return len({test.index for test in triggers}), len(triggers)
+
+
 class AtLeast(Condition):
     def __init__(self, needed: int, parts: Sequence[Condition]) -> None:
         self.needed, self.parts = needed, parts
         # Of any so many parts, one must hold.
         enough = len(parts) - needed + 1
-        known = sorted((part.triggers for part in parts if part.triggers is not None), key=len)
+        known = sorted((part.triggers for part in parts if part.triggers is not None), key=_cost)
         if len(known) >= enough:
             self.triggers = {test for tests in known[:enough] for test in tests}
 
@@ -168,6 +176,10 @@ class All(AtLeast):
             if not (mask := mask & part.holds(reading)):
                 break
         return mask
+
+    def evidence(self, reading: Reading, items: int) -> Iterator[str]:
+        for part in self.parts:
+            yield from part.evidence(reading, items)
 
 
 class AnyOf(AtLeast):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from filterd import Address, Facts, Message, registered_domain, suggest
 
-Values = dict[str, int]  # each distinct value, with the mask of the items that have it
+Values = Collection[tuple[str, int]]  # each distinct value, with the mask of the items that have it
 Read = Callable[[Message, Facts], Iterable[Any]]  # an item gives one value, a list of them, or None
 GROUPS = ("url", "attachment")
 _BEFORE_PATH = re.compile(r"[^/\\]*[/\\]*[^/\\?#]*")
@@ -43,18 +43,24 @@ class Field(NamedTuple):
         return f"{self.name} {value}" if bare or not value else value
 
     def values(self, message: Message, facts: Facts) -> Values:
-        values: Values = {}
+        items = [*self.read(message, facts)]
+        if len(items) == 1:  # it may be megabytes, which a dict would hash
+            if type(item := items[0]) is str:
+                return [(item if item.isascii() else _normal(item), 1)]
+            if type(item) is int:
+                return [(str(item), 1)]
+        values: dict[str, int] = {}
         bit = 1
-        for item in self.read(message, facts):
-            if type(item) is str and item.isascii():
-                values[item] = values.get(item, 0) | bit
-            elif type(item) is int:
-                values[str(item)] = values.get(str(item), 0) | bit
-            elif item is not None:
-                for text in _texts(item):
-                    values[text] = values.get(text, 0) | bit
+        for item in items:
+            for text in (item,) if type(item) is str and item.isascii() else _texts(item):
+                values[text] = values.get(text, 0) | bit
             bit <<= 1
-        return values
+        return values.items()
+
+
+def _normal(text: str) -> str:
+    """NFC, unless that would turn the Kelvin sign into the K that it imitates."""
+    return text if "\u212a" in text else unicodedata.normalize("NFC", text)
 
 
 def _texts(item: Any) -> Iterable[str]:
@@ -64,11 +70,7 @@ def _texts(item: Any) -> Iterable[str]:
         return [text for part in item for text in _texts(part)]
     if isinstance(item, float) and item.is_integer():
         item = int(item)
-    if item is None:
-        return ()
-    text = str(item)
-    # NFC would turn the Kelvin sign into the K that it imitates.
-    return (text if "\u212a" in text else unicodedata.normalize("NFC", text),)
+    return () if item is None else (_normal(str(item)),)
 
 
 def _one(path: str) -> Read:
@@ -92,11 +94,13 @@ def _getters(names: str) -> dict[str, Callable[[Any], Any]]:
     return {name: attrgetter(name) for name in names.split()}
 
 
-def _mailboxes(addresses: Iterable[str | None]) -> list[Address]:
-    pairs = (
-        (text, text.rpartition("@")[2].lower() * ("@" in text)) for text in addresses if text is not None
-    )
-    return [Address("", text, domain, registered_domain(domain)) for text, domain in pairs]
+def _mailbox(address: str) -> Address:
+    domain = address.rpartition("@")[2].lower() if "@" in address else ""
+    return Address("", address, domain, registered_domain(domain))
+
+
+def _sender(message: Message) -> list[Address]:
+    return [] if (sender := message.envelope.sender) is None else [_mailbox(sender)]
 
 
 _ADDRESS = _getters("address name domain registered_domain") | {
@@ -127,8 +131,8 @@ FIELDS: dict[str, Read] = {
     **_with_parts("reply_to", attrgetter("reply_to"), _ADDRESS),
     **_with_parts("to", attrgetter("to"), _ADDRESS),
     **_with_parts("cc", attrgetter("cc"), _ADDRESS),
-    **_with_parts("envelope.sender", lambda message: _mailboxes([message.envelope.sender]), _ADDRESS),
-    **_with_parts("envelope.recipient", lambda message: _mailboxes(message.envelope.recipients), _ADDRESS),
+    **_with_parts("envelope.sender", _sender, _ADDRESS),
+    **_with_parts("envelope.recipient", lambda message: map(_mailbox, message.envelope.recipients), _ADDRESS),
     **_with_parts("url", attrgetter("urls"), _URL),
     **_with_parts("attachment", attrgetter("attachments"), _ATTACHMENT),
 }

@@ -1,8 +1,10 @@
 """Answers all tests of one kind on one field in a single pass, however many rules there are."""
 
 import re
-from collections.abc import Callable, Sequence
-from functools import partial
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
+from typing import Any, Generic, TypeVar
 
 from filterd import Fault, FileError, Node, fold
 from filterd_plugins.rules.cache import Cache
@@ -13,27 +15,56 @@ from filterd_plugins.rules.lookups import LOOKUPS
 from filterd_plugins.rules.scanner import Scanner
 
 MAX_PATTERN = 16_000
+_SHORT = 200  # characters; hosts, names and links recur, and whole texts do not
+_REMEMBERED = 512  # short values, for each index
 _WHOLE = r"(?s)\A"
 _GLOB = re.compile(r"\*+|\[!?[^]]+]|.", re.DOTALL)
+Match = tuple[Scanner, int, int, Node]  # the place of a source, where it ends in the text, and its entry
+M = TypeVar("M")  # what an index notes of a match, to show it later
 
 
-class Index:
+class Index(ABC, Generic[M]):
     def __init__(self, field: Field) -> None:
         self.field = field
+        self._remembered = lru_cache(_REMEMBERED)(self._passed)
 
+    @abstractmethod
     def add(self, test: Condition, entry: str, node: Node) -> None:
         """Raises ValueError if the entry has the wrong form."""
-        raise NotImplementedError
 
     def compile(self, cache: Cache) -> None:
         """Follows the last `add`."""
 
+    @abstractmethod
+    def _passed(self, value: str, fold: Callable[[str], str] = fold) -> dict[Condition, M]:
+        """The tests that one value passes."""
+
     def search(self, reading: Reading) -> dict[Condition, int]:
-        """The tests that pass, each with the mask of its items. `reading` keeps them and their excerpts."""
-        raise NotImplementedError
+        """The tests that pass, each with the mask of its items. `reading` keeps them."""
+        found = reading.found[self] = {}
+        for value, mask in reading.values(self.field):
+            if len(value) <= _SHORT:
+                passed = self._remembered(value)
+            else:
+                passed = reading.passed[self, id(value)] = self._passed(value, reading.fold)
+            for test in passed:
+                found[test] = found[test] | mask if test in found else mask
+        return found
+
+    def evidence(self, reading: Reading, test: Condition, items: int) -> Iterator[str]:
+        """From the first of these items that passed."""
+        for value, mask in reading.values(self.field):
+            if mask & items:
+                passed = self._remembered(value) if len(value) <= _SHORT else reading.passed[self, id(value)]
+                if test in passed:
+                    yield self._show(value, passed[test])
+                    return
+
+    def _show(self, value: str, match: M) -> str:
+        return self.field.show(value)
 
 
-class KeyIndex(Index):
+class KeyIndex(Index[None]):
     def __init__(self, field: Field, kind: str) -> None:
         super().__init__(field)
         self._entry_key, self._keys = LOOKUPS[kind]
@@ -42,17 +73,12 @@ class KeyIndex(Index):
     def add(self, test: Condition, entry: str, node: Node) -> None:
         self._tests.setdefault(self._entry_key(entry), []).append(test)
 
-    def search(self, reading: Reading) -> dict[Condition, int]:
-        found = reading.found[self] = {}
-        for value, mask in reading.values(self.field).items():
-            for key in self._keys(value):
-                for test in self._tests.get(key, ()):
-                    found[test] = found.get(test, 0) | mask
-                    reading.excerpts[test, value] = partial(self.field.show, value)
-        return found
+    def _passed(self, value: str, fold: Callable[[str], str] = fold) -> dict[Condition, None]:
+        keys = self._tests.keys() & self._keys(value)
+        return {test: None for key in keys for test in self._tests[key]}
 
 
-class TextIndex(Index):
+class TextIndex(Index[Match]):
     """Patterns on a field as it is, or phrases or patterns on its folded form."""
 
     def __init__(
@@ -84,19 +110,17 @@ class TextIndex(Index):
                 for _, node in self._by_place[place]
             ) from None
 
-    def search(self, reading: Reading) -> dict[Condition, int]:
-        found = reading.found[self] = {}
-        for value, mask in reading.values(self.field).items():
-            text = reading.fold(value) if self._folds else value
-            for scanner in self._scanners:
-                for place, end in scanner.scan(text).items():
-                    for test, node in self._by_place[place]:
-                        found[test] = found.get(test, 0) | mask
-                        show = partial(self._excerpt, scanner, value, place, end, node)
-                        reading.excerpts.setdefault((test, value), show)
-        return found
+    def _passed(self, value: str, fold: Callable[[str], str] = fold) -> dict[Condition, Match]:
+        passed: dict[Condition, Match] = {}
+        text = fold(value) if self._folds else value
+        for scanner in self._scanners:
+            for place, end in scanner.scan(text).items():
+                for test, node in self._by_place[place]:
+                    passed.setdefault(test, (scanner, place, end, node))
+        return passed
 
-    def _excerpt(self, scanner: Scanner, value: str, place: int, end: int, node: Node) -> str:
+    def _show(self, value: str, match: Match) -> str:
+        scanner, place, end, node = match
         if self._folds:
             return _as_shown(str(node.value), value)
         return value if self._sources[place].startswith(_WHOLE) else scanner.excerpt(value, place, end)
@@ -138,7 +162,7 @@ INDEXED: dict[str, tuple[str, Callable[[str], str]]] = {
 }
 
 
-def new_index(field: Field, kind: str) -> Index:
+def new_index(field: Field, kind: str) -> Index[Any]:
     if kind in LOOKUPS:
         return KeyIndex(field, kind)
     return TextIndex(field, compile_phrases if kind == "phrases" else compile_patterns, kind != "patterns")

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from itertools import islice
-from typing import Annotated
+from typing import Annotated, Any
 
 from filterd import Node, collect, convert
 from filterd_plugins.rules import comparisons, slips
-from filterd_plugins.rules.conditions import All, AnyOf, AtLeast, Condition, Indexed, Not, Some
+from filterd_plugins.rules.conditions import All, AnyOf, AtLeast, Condition, Indexed, Not, Some, Test
 from filterd_plugins.rules.fields import GROUPS, Field, find_field
 from filterd_plugins.rules.indexes import INDEXED, Index, new_index
 from filterd_plugins.rules.listfile import ListFile
@@ -46,7 +46,7 @@ class Parser:
         find_list: Callable[[Node], Entries],
     ) -> None:
         self._known_facts, self._find_rule, self._find_list = known_facts, find_rule, find_list
-        self.indexes: dict[tuple[str, str], Index] = {}
+        self.indexes: dict[tuple[str, str], Index[Any]] = {}
 
     def condition(self, node: Node, group: str | None = None) -> Condition:
         """Inside `same_url` or `same_attachment`, `group` names the fields that are read from one item."""
@@ -99,7 +99,7 @@ class Parser:
             raise node.error("no other test can pass beside 'exists: false': keep one")
         condition = _joined(All, (partial(self._test, field, _keyword(key), v) for key, v in tests.items()))
         if group is None or group != field.group:
-            if isinstance(condition, Indexed):
+            if isinstance(condition, Test):
                 condition.alone = True
             else:
                 condition = Some(field, condition)

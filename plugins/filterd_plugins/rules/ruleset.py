@@ -114,7 +114,7 @@ class RuleSet:
         self.rules = rules
         self._untriggered: list[int] = []
         self._triggered: dict[Condition, list[int]] = {}
-        self._indexes: dict[Read | None, dict[Index, None]] = {}  # by what a message must have for them
+        self._indexes: dict[Read | None, dict[Index[Any], None]] = {}  # by what a message must have
         for place, rule in enumerate(rules):
             if not wanted(rule):
                 continue
@@ -131,8 +131,9 @@ class RuleSet:
         for needs, indexes in self._indexes.items():
             for index in indexes if not needs or needs(message, facts) else ():
                 for test in index.search(reading):
-                    places.update(self._triggered.get(test, ()))
-        hits = [self.rules[place] for place in sorted(places) if self.rules[place].condition.holds(reading)]
+                    if test in self._triggered:
+                        places.update(self._triggered[test])
+        hits = [rule for place in sorted(places) if (rule := self.rules[place]).condition.holds(reading)]
         if not hits:
             return hits
         if forged := tuple(name for fact, names in _FORGEABLE.items() if facts.get(fact) for name in names):

@@ -90,3 +90,15 @@ def test_gtube_is_junked_unless_the_sender_is_allowed(make_filter, tmp_path):
     assert (
         spam_filter.check(mail(body=GTUBE, sender="a@friend.example")).verdict.mildest.action is Action.ACCEPT
     )
+
+
+@pytest.mark.parametrize("padding", ["", "word " * 100], ids=["short", "long"])
+def test_a_value_seen_before_gives_the_same_evidence(rules_of, padding):
+    rules = rules_of(r"- {name: prize, when: {subject: {matches: 'won \d+'}}, score: 1}")
+
+    def shown(subject):
+        found = rules.votes(Message(mail(subject=padding + subject)), {}, str)
+        return [reason.evidence for vote in found for reason in vote.reasons]
+
+    subjects = ["you won 50", "you lost 50", "you won 70"] * 2
+    assert [*map(shown, subjects)] == [["won 50"], [], ["won 70"]] * 2
