@@ -56,12 +56,13 @@ def weighed_scores(ballots: Sequence[Ballot]) -> dict[str, float]:
 
 def _count(ballots: Sequence[Ballot], weigh: Weigh) -> list[CountedVote]:
     shares = dict(weigh(weighed_scores(ballots)))
-    counted = [
-        CountedVote(
-            plugin, vote, 0.0 if shadow else shares.pop(plugin, 0.0) if weighed else vote.score, shadow
-        )
-        for plugin, vote, weighed, shadow in ballots
-    ]
+    # Weighed votes stay below twice the junk line, so half of them is always enough for a rescue.
+    needed = min(0.0, -sum(shares.values()) / 2)
+    counted = []
+    for plugin, vote, weighed, shadow in ballots:
+        written = max(vote.score, needed) if vote.rescues else vote.score
+        points = 0.0 if shadow else shares.pop(plugin, 0.0) if weighed else written
+        counted.append(CountedVote(plugin, vote, points, shadow))
     if rest := sum(shares.values()):
         counted.append(CountedVote(BASELINE, Vote(rest, _BASELINE_REASON), rest))
     return counted

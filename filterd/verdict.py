@@ -44,6 +44,7 @@ class Vote(Struct, frozen=True, array_like=True):
     action: Action | None = None  # decides outright
     recipients: frozenset[str] | None = None  # as the envelope spells them; None is everyone
     as_written: bool = False  # the points count as they are, though the plugin's other votes are weighed
+    rescues: bool = False  # counts only as far as it takes to keep the weighed votes from junking
 
     def __post_init__(self) -> None:
         if not math.isfinite(self.score):

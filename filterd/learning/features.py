@@ -16,7 +16,7 @@ from filterd.learning.original import original_head, original_subject
 from filterd.message import Message
 from filterd.verdict import Reason
 
-REVISION = 6  # of the features, the combiner and the trainer: a change rebuilds every model
+REVISION = 7  # of the features, the combiner and the trainer: a change rebuilds every model
 SIZE = 1 << 20
 Slots = NDArray[np.intp]
 
@@ -116,7 +116,7 @@ def _traits(message: Message, text: str) -> list[str]:
         "dollar signs": text.count("$"),
     }
     return [
-        *[f"about {_rounded(count)} {name}" for name, count in counts.items()],
+        *[f"{name}: about {_rounded(count)}" for name, count in counts.items()],
         "HTML" if message.html else "no HTML",
         f"sent by {message.from_.address.lower()}",
         *[f"attached {file.name.rpartition('.')[2].lower()} file" for file in message.attachments[:4]],

@@ -30,7 +30,7 @@ from filterd import (
 
 BITS = 128
 COPY, ABOUT = 3, 10  # within so many bits, it is the same message again; or about as near
-TOKEN = 0.1  # the points of a vote that decides outright, or that only agrees
+TOKEN = 0.1  # the points of a vote that decides outright
 REPORTS, KNOWN_HAM = 1 << 13, 1 << 15  # the newest of each are kept
 FEW_WORDS, MANY_WORDS = 12, 128
 EVERYONE = 0
@@ -84,16 +84,14 @@ def classify(
     if not model["written"][0]:
         return None
     own, sender = fingerprint(message, features), _key(message.from_.address)
-    is_reply = message.header("in-reply-to") or message.header("references")
-    # A reply quotes the message that was reported, and is no variant of it.
-    near = _neighbours(model, own, sender, COPY if is_reply else settings.distance)
+    near = _neighbours(model, own, sender, COPY if _borrows_words(message) else settings.distance)
     if not (chosen := _choose(near, _key(user), settings.agreeing_users)):
         return None
     report, whose = chosen
     likeness = "A copy of" if report.distance <= COPY else "Much like"
     if report.points < 0:
         reason = Reason(f"{likeness} a message that {whose} reported as ham", "reported-ham")
-        return Vote(report.points, (reason,), as_written=True)
+        return Vote(report.points, (reason,), as_written=True, rescues=True)
     if report.distance and _is_routine(model, own, sender, report.distance):
         return None
     reason = Reason(f"{likeness} a message that {whose} reported as spam", "reported-spam")
@@ -111,14 +109,19 @@ def retrain(message: Message, features: Features, label: Label, expected: float,
         place = _next_place(model, 0, REPORTS)
         model["fingerprints"][:, place], model["senders"][place] = own, sender
         model["reporters"][place] = _key(label.user)
-        # Weighed votes stay below twice the junk line, so this much always rescues.
-        model["points"][place] = TOKEN if label.spam else -TOKEN if was_foreseen else -JUNK_LINE
+        model["points"][place] = TOKEN if label.spam else -JUNK_LINE
     known = model["ham_fingerprints"]
     if not label.spam and (label.user is None or not is_report):
         place = _next_place(model, 1, KNOWN_HAM)
         known[:, place], model["ham_senders"][place] = own, sender
     elif label.spam and not was_foreseen:  # its copies are known ham no longer
         known[:, (_distances(known, model["written"][1], own) == 0).nonzero()[0]] = 0
+
+
+def _borrows_words(message: Message) -> bool:
+    """A reply quotes another message, and a list's posts share its footer. That makes neither a variant."""
+    is_post = "mailto:" in (message.header("list-post") or "").lower()
+    return is_post or bool(message.header("in-reply-to") or message.header("references"))
 
 
 def _neighbours(model: Arrays, own: Fingerprint, sender: int, reach: int) -> list[Neighbour]:

@@ -63,11 +63,27 @@ def test_a_rescue_does_not_vouch_for_another_sender(site):
     assert "near_duplicate" not in site.votes(invent(True, 1000, sender="forger@example.net"))
 
 
-def test_a_reply_that_quotes_reported_spam_is_not_junked_for_it(site):
+def test_a_rescue_counts_only_as_far_as_it_is_needed(site):
+    site.teach(invent(False, 1000), False)
+    assert site.votes(invent(False, 1000, copy=1))["near_duplicate"].points == 0
+    site.teach(invent(True, 1000), False, READER)
+    junked, rescued = (site.votes(invent(True, 1000, copy=1), user) for user in (OTHER, READER))
+    score = sum(counted.points for counted in junked.values())
+    assert score > 5
+    assert rescued["near_duplicate"].points == pytest.approx(-score / 2)
+
+
+@pytest.mark.parametrize(
+    ("headers", "is_variant"),
+    [
+        ({"In_Reply_To": "<1000.0@example.net>"}, False),
+        ({"List_Post": "<mailto:list@example.com>"}, False),
+        ({"List_Post": "NO"}, True),
+    ],
+)
+def test_a_reply_or_a_list_post_is_not_junked_for_the_words_that_it_borrows(site, headers, is_variant):
     site.teach(invent(False, 1000), True)
-    assert "near_duplicate" not in site.votes(
-        invent(False, 1000, changed=6, In_Reply_To="<1000.0@example.net>")
-    )
+    assert ("near_duplicate" in site.votes(invent(False, 1000, changed=6, **headers))) == is_variant
 
 
 def test_a_few_words_match_only_from_the_same_sender(site):
