@@ -20,6 +20,7 @@ POINTS = 1.25  # for each view's unit of log-odds
 STEP, DAMPING, MEMORY = 0.3, 0.01, 0.99  # MEMORY below 1 keeps the steps from dying away over the years
 LEARNED, HARD = 6.0, 4.0  # margins in log-odds: above the one nothing is learned; below the other it is kept
 KEPT, KEPT_SLOTS, REHEARSED = 128, 4096, 6
+OUTGROWN = 100  # messages of the rarer class, by which the lean has halved
 WEIGHT, SQUARES, IN_HAM, IN_SPAM = range(4)
 _BRIEF = (Reason("Its headers and content, weighed against the labelled mail"),)
 
@@ -33,7 +34,7 @@ manifest = Manifest(
         "kept_lengths": Array((2, 2, KEPT), "int32"),
         "kept_weights": Array((2, 2, KEPT)),
     },
-    revision=2,
+    revision=3,
 )
 
 
@@ -57,12 +58,19 @@ def _look_up(model: Arrays, view: int, slots: features.Slots) -> tuple[Floats, F
     return rows, values, float(values.dot(rows[:, WEIGHT]))
 
 
+def _lean(seen: NDArray[np.float64]) -> float:
+    """The log-odds by which a young model favours the class it has seen more of, whatever the message."""
+    ham, spam = seen.tolist()
+    return float(math.log(spam / ham) * OUTGROWN / (OUTGROWN + min(ham, spam)))
+
+
 @hook
 def classify(features: Features, model: Arrays, explain: bool) -> Vote | None:
     if not (grown := maturity(model["seen"])):
         return None
     views = [_look_up(model, view, slots) for view, slots in enumerate(features.views)]
-    points = POINTS * grown * sum(odds for _, _, odds in views)
+    lean = _lean(model["seen"])
+    points = POINTS * grown * sum(odds - lean for _, _, odds in views)
     if not explain:
         return Vote(points, _BRIEF)
     pulls = np.concatenate([rows[:, WEIGHT] * values for rows, values, _ in views])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.naive_bayes import MultinomialNB
 
-from filterd import Features, Label, Message, Source
+from filterd import JUNK_LINE, Features, Label, Message, Source, read_index
 from filterd_plugins import logistic, naive_bayes
 from tests.learning.invented import SPAM, Site, invent
 
@@ -52,6 +52,18 @@ def test_much_spam_and_one_ham_does_not_junk_good_mail(tmp_path):
     for number in range(200):
         site.teach(invent(True, number), True, source=Source.IMPORT)
     assert not any(site.check(invent(False, number)).is_spam for number in UNSEEN)
+
+
+@pytest.mark.parametrize(("ham", "spam"), [(5, 200), (200, 5)])
+def test_a_lopsided_import_does_not_make_all_real_mail_look_like_one_class(tmp_path, corpus, ham, spam):
+    rows, site = read_index(corpus("spamassassin") / "index.tsv"), Site(tmp_path)
+    piles = [[path for is_spam, path in rows if is_spam == kind] for kind in (False, True)]
+    for kind, count in enumerate((ham, spam)):
+        for path in piles[kind][:: len(piles[kind]) // count][:count]:
+            site.teach(path.read_bytes(), bool(kind), source=Source.IMPORT)
+    good, bad = ([site.check(path.read_bytes()).score for path in pile[7::40]] for pile in piles)
+    assert np.percentile(good, 90) < JUNK_LINE
+    assert np.median(bad) > 0
 
 
 @pytest.mark.parametrize(("off", "each"), [(None, 12), ("naive_bayes", 12), ("logistic", 60)])
