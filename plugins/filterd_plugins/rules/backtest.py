@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -76,7 +76,8 @@ def backtest(config: Config, path: Path, mail: Iterable[Sample]) -> dict[str, An
             ):
                 hits[rule][spam] += 1
             rescan = new.run(new.site.rescan(scan.message, scan.facts))
-            if change := _change(scan.verdict.results, rescan.verdict.results):
+            if pair := scan.first_change(rescan):
+                change = {"before": _outcome(pair[0]), "after": _outcome(pair[1])}
                 changed.append(
                     {"source": source, "subject": scan.message.subject, "label": _label(spam), **change}
                 )
@@ -93,13 +94,3 @@ def backtest(config: Config, path: Path, mail: Iterable[Sample]) -> dict[str, An
 
 def _label(spam: bool) -> str:
     return "spam" if spam else "ham"
-
-
-def _change(before: Sequence[Result], after: Sequence[Result]) -> dict[str, Any] | None:
-    """The first change of action for any recipient."""
-    for old in before:
-        for new in after:
-            shared = not old.recipients or not set(old.recipients).isdisjoint(new.recipients)
-            if shared and old.action is not new.action:
-                return {"before": _outcome(old), "after": _outcome(new)}
-    return None
