@@ -39,7 +39,7 @@ def copy(source: Store, target: Store, *, replace_labels: bool) -> tuple[dict[st
 
 
 def _batches(reader: Connection, table: Table) -> Iterator[list[dict[str, Any]]]:
-    size = 4 if table is schema.quarantine else 200  # held messages are whole, and may be huge
+    size = schema.rows_at_once(table)
     with reader.execute(select(table), execution_options={"yield_per": size}) as result:
         for rows in result.mappings().partitions(size):
             yield list(map(dict, rows))

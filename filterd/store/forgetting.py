@@ -54,8 +54,7 @@ def forget(store: Store, address: str, users: Users) -> Forgotten:
 
 def _matching(store: Store, key: Column[Any], test: Callable[[bytes], bool]) -> Iterator[list[Any]]:
     """The keys of the rows whose packed message passes, in batches."""
-    size = 4 if key.table is schema.quarantine else 500  # held messages are whole, and may be huge
-    page = first_page = select(key, key.table.c.packed).order_by(key).limit(size)
+    page = first_page = select(key, key.table.c.packed).order_by(key).limit(schema.rows_at_once(key.table))
     while True:
         with store.transaction() as connection:
             passed = {row_key: test(packed) for row_key, packed in connection.execute(page)}

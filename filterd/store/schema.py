@@ -157,3 +157,8 @@ snapshot = Table(
     Column("applied", BigInteger, nullable=False),
     Column("packed", LargeBinary, nullable=False),
 )
+
+
+def rows_at_once(table: Table) -> int:
+    """For reading a whole table. Held messages are whole, and may be huge."""
+    return 4 if table is quarantine else 200
