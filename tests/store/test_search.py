@@ -7,10 +7,11 @@ from sqlalchemy import select
 
 from filterd.config import HistorySettings
 from filterd.errors import FilterdError
+from filterd.scan import Outcome
 from filterd.settings.users import Users
 from filterd.store import blocks, history, schema
 from filterd.store.forgetting import forget
-from filterd.store.search import Lines, Search, search
+from filterd.store.search import Lines, Search, delivered, newest, search
 from tests.store.made_up import scan_of, write
 
 
@@ -117,3 +118,12 @@ def test_forgetting_and_expiry_leave_no_address_in_a_block(store):
 def test_too_many_words_are_refused(store):
     with pytest.raises(FilterdError, match="at most 8 words"):
         subjects(store, words="a b c d e f g h i")
+
+
+def test_whole_scans_come_in_order_across_batches(store, monkeypatch):
+    monkeypatch.setattr("filterd.store.search.SCANS_AT_ONCE", 2)
+    ids = [scan.id for scan in write(store, *(scan_of(age=age) for age in (60, 50, 30, 20, 10)))]
+    (trial,) = write(store, scan_of(age=40), outcome=Outcome.TRIAL)
+    assert [scan.id for scan in newest(store, 5)] == [ids[4], ids[3], ids[2], trial.id, ids[1]]
+    assert [scan.id for scan in delivered(store, ids[0])] == ids[1:3]
+    assert [scan.id for scan in delivered(store, ids[2], ids[4])] == [ids[3]]
