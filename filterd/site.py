@@ -89,9 +89,7 @@ class Site:
             time.sleep(HISTORY_DELAY / 5)
             kept = history.by_digest(self.store, digests)
         return [
-            Lesson(scan.message, scan.facts, label, scan.id)
-            if (scan := kept.get(message.digest))
-            else Lesson(message, {}, label)
+            Lesson.of(scan, label) if (scan := kept.get(message.digest)) else Lesson(message, {}, label)
             for message, (_, label) in zip(messages, reports, strict=True)
         ]
 
@@ -102,7 +100,7 @@ class Site:
 
     async def report_id(self, scan_id: str, label: Label) -> Receipt:
         scan = await self.find(scan_id)
-        return await self.teach(Lesson(scan.message, scan.facts, label, scan.id))
+        return await self.teach(Lesson.of(scan, label))
 
     async def teach(self, lesson: Lesson) -> Receipt:
         """Returns once the label is durable and every worker of this node uses it."""

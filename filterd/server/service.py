@@ -22,6 +22,7 @@ from filterd.release import unless_released
 from filterd.scan import Outcome, Scan
 from filterd.server.backlog import Backlog
 from filterd.server.metrics import Metrics
+from filterd.server.outage import Outage
 from filterd.site import HISTORY_DELAY, Site
 from filterd.store import history, quarantine
 from filterd.verdict import Action
@@ -97,19 +98,14 @@ class Service(Site):
 
     async def write_history(self, stopped: asyncio.Event) -> None:
         """Runs until `stopped`, and once more after."""
-        failing = last = False
+        outage, last = Outage("history waits", FilterdError, OSError), False
         while not last:
             with suppress(TimeoutError):
-                await asyncio.wait_for(stopped.wait(), HISTORY_DELAY * (8 if failing else 1))
+                await asyncio.wait_for(stopped.wait(), HISTORY_DELAY * (8 if outage.cause else 1))
             last = stopped.is_set()
             self.metrics.save()
-            try:
+            with outage:
                 await self._backlog.flush(self.store)
-                failing = False
-            except (FilterdError, OSError) as error:
-                if not failing:
-                    log.event(f"history waits: {error}", "warning")
-                failing = True
 
 
 def _log_line(scan: Scan, door: str, outcome: Outcome, detail: str | None) -> None:
