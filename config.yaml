@@ -19,8 +19,9 @@ smtp:
 http:
   listen: 127.0.0.1:8025
 
-# milter: {listen: 127.0.0.1:11332}
-# spamd: {listen: 127.0.0.1:783}
+# A milter for Postfix or Sendmail, and spamd for Exim or spamc.
+# milter: {listen: 127.0.0.1:10027}
+# spamd: {listen: 127.0.0.1:10783}
 
 # From 5 points mail is junk, and only gets headers. These do more, from a score of your choice.
 # actions:
