@@ -21,7 +21,7 @@ _LINE = "{source}  filterd {filterd:4} other {other:4}  {from}  {subject}"
 Judged = tuple[str, Message, bool]  # where it is, and whether filterd called it spam
 
 
-@click.command("compare")
+@click.command("compare", short_help="List where filterd and your current filter disagree.")
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
 @since_option
 @json_option

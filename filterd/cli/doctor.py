@@ -40,7 +40,7 @@ class _Findings:
             click.echo(printable(f"ok    {name}: {', '.join(found) or 'no problem found'}"))
 
 
-@click.command("doctor")
+@click.command("doctor", short_help="Check the setup, and say how to mend each failure.")
 def command() -> None:
     """Check the config, rules, permissions, next hop, DNS and lists, and say how to mend each failure."""
     findings = _Findings()

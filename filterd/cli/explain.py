@@ -7,7 +7,7 @@ from filterd.cli._show import explanation, json_option, print_json_lines
 from filterd.text import local_time, printable
 
 
-@click.command("explain")
+@click.command("explain", short_help="Say why a message got its verdict.")
 @click.argument("scan_id", metavar="ID")
 @json_option
 def command(scan_id: str, as_json: bool) -> None:

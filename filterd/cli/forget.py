@@ -9,7 +9,7 @@ from filterd.cli._site import open_site
 from filterd.store.forgetting import forget
 
 
-@click.command("forget")
+@click.command("forget", short_help="Remove what is kept of one person.")
 @click.argument("address")
 def command(address: str) -> None:
     """Remove one person's reports and the mail kept from or to them, and rebuild the models without it."""

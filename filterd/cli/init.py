@@ -32,7 +32,7 @@ Copy /var/lib/filterd/teach-token beside them, once filterd has started.
 Then run: filterd doctor"""
 
 
-@click.command("init")
+@click.command("init", short_help="Write a config, and what a mail server needs.")
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default=".")
 @click.option(
     "--for",

@@ -12,7 +12,7 @@ from filterd.store.copying import copy
 from filterd.store.database import Store
 
 
-@click.command("move")
+@click.command("move", short_help="Move the database from SQLite to PostgreSQL.")
 def command() -> None:
     """Copy the state folder's SQLite database into the PostgreSQL database that the config names."""
     site = open_site()

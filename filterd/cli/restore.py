@@ -9,7 +9,7 @@ from filterd.cli._site import await_rebuild, open_site
 from filterd.store import backups
 
 
-@click.command("restore")
+@click.command("restore", short_help="Put a backup back.")
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def command(file: Path) -> None:
     """Put a backup's labels in place of the present ones, and add its history and held mail.

@@ -57,7 +57,7 @@ def _convert(node: Node, kind: Any, name: str) -> Any:
     if not isinstance(node.value, str):
         raise node.error(f"'{name}' needs {'a value' if node.value is None else 'one value, not several'}")
     try:
-        return _scalar(node.value, kind, Path(node.file).absolute().parent)
+        return _scalar(node.value, kind, node.file)
     except ValueError as error:
         raise node.error(f"'{name}' cannot be '{node.value}': {error}") from None
 
@@ -94,14 +94,15 @@ def _group(node: Node, kind: type[msgspec.Struct], name: str) -> Any:
         raise node.error(str(error)) from None
 
 
-def _scalar(text: str, kind: Any, folder: Path) -> Any:
+def _scalar(text: str, kind: Any, file: str) -> Any:
     origin, arguments = get_origin(kind), get_args(kind)
     if origin is Annotated and callable(arguments[1]):
         return arguments[1](text)
     if kind is Path:
-        return folder / os.path.expanduser(text)  # noqa: PTH111  (Path raises for an unknown user)
+        # Path.expanduser raises for an unknown user.
+        return Path(file).absolute().parent / os.path.expanduser(text)  # noqa: PTH111
     if kind is Endpoint:
-        return Endpoint.parse(text, folder)
+        return Endpoint.parse(text, Path(file).absolute().parent)
     if kind is bool:
         return _choose(text, _BOOLEANS)
     if origin is Literal:

@@ -135,10 +135,10 @@ def reports(stage):
                 reporting.create_task(load.drive(port, REPORT, [spam.pop()], 1))
                 await asyncio.sleep(0.02)
 
-    messages = stage.messages(count=2 * stage.count)
+    messages, others = stage.messages(), stage.messages()
     calm = stage.ours("http", load.http(), messages)
     reporting = stage.loop.create_task(keep_reporting())
-    busy = stage.ours("http", load.http(), [stage.distinct(raw) for raw in messages])
+    busy = stage.ours("http", load.http(), others)
     spam.clear()
     with suppress(asyncio.CancelledError):
         stage.run(reporting)
