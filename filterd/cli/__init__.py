@@ -67,7 +67,8 @@ def _choose_config(_context: click.Context, _option: click.Parameter, path: str 
     is_eager=True,
     expose_value=False,
     callback=_choose_config,
-    help="Before or after the command. Default: $FILTERD_CONFIG, else /etc/filterd/config.yaml, else ./config.yaml.",
+    help="Before or after the command. "
+    "Default: $FILTERD_CONFIG, else /etc/filterd/config.yaml, else ./config.yaml.",
 )
 @click.version_option(package_name="filterd")
 def cli() -> None:

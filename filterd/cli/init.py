@@ -27,8 +27,8 @@ Nothing else was changed. Read config.yaml, then, as root in {folder}:
   systemctl enable --now filterd
 
 {mail_server}
-The files in dovecot/ file spam in Junk and learn from moves; their comments say where they go.
-Copy /var/lib/filterd/teach-token beside them, once filterd has started.
+The files in dovecot/ file spam in Junk and learn from moves.
+docs/reporting.md has the commands that install them.
 Then run: filterd doctor"""
 
 
