@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from xxhash import xxh3_64_intdigest
 
 from filterd.config import Config
+from filterd.convoy import Convoy
 from filterd.learning.features import Features
 from filterd.learning.label import Label
 from filterd.learning.model import Model
@@ -27,6 +28,8 @@ class Context:
     label: Label
     expected: float
     verdict: Verdict
+    convoy: Convoy | None = None
+    waited = 0.0  # seconds, for the rest of the convoy
 
     def __init__(
         self,

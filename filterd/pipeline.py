@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from filterd.config import Config
 from filterd.context import Context
+from filterd.convoy import Convoy
 from filterd.decision import Ballot, decide
 from filterd.dispatch import Call, Dispatcher
 from filterd.errors import FilterdError, TemporaryError
@@ -104,7 +105,13 @@ class Pipeline:
         return Context(message, self.config, model, lambda: self.resolver, explain)
 
     async def scan(
-        self, message: Message, model: Model, *, facts: Facts | None = None, explain: bool = False
+        self,
+        message: Message,
+        model: Model,
+        *,
+        facts: Facts | None = None,
+        explain: bool = False,
+        convoy: Convoy | None = None,
     ) -> Scan:
         """Given `facts`, none are gathered. Raises TemporaryError if a plugin that is set to defer fails."""
         if message.envelope.local:
@@ -112,7 +119,10 @@ class Pipeline:
                 new_id(), message, {}, Verdict((Result(message.envelope.recipients, 0.0, Action.ACCEPT),))
             )
         context = self.context(message, model, explain=explain)
-        run, calls, clock = self.dispatcher.run, self.calls, _Stopwatch()
+        if convoy:
+            context.convoy = convoy
+            await convoy.join()
+        run, calls, clock = self.dispatcher.run, self.calls, _Stopwatch(context)
         await run(calls["read"], context, off_loop=len(message.raw) > LARGE_MESSAGE)
         if context.failures:  # what could not be read is judged by its envelope alone
             context.message = Message(b"", message.envelope)
@@ -160,10 +170,12 @@ class Pipeline:
 
 
 class _Stopwatch:
-    def __init__(self) -> None:
+    """Leaves out the time that the rest of the convoy took."""
+
+    def __init__(self, context: Context) -> None:
         self.laps: dict[str, float] = {}
-        self._last = time.perf_counter()
+        self._context, self._last = context, time.perf_counter()
 
     def lap(self, stage: str) -> None:
-        now = time.perf_counter()
+        now = time.perf_counter() - self._context.waited
         self.laps[stage], self._last = now - self._last, now

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from filterd.convoy import Convoy
 from filterd.envelope import Envelope
 from filterd.errors import FilterdError, TemporaryError
 from filterd.learning import bell
@@ -44,6 +45,7 @@ class Receipt(NamedTuple):
 
 class Site:
     may_learn = True  # whether this process applies labels itself when no learner runs
+    convoy: Convoy | None = None  # for a process that scans many messages at once
 
     def __init__(self, pipeline: Pipeline) -> None:
         self.pipeline, self.config = pipeline, pipeline.config
@@ -57,7 +59,7 @@ class Site:
 
     async def scan(self, raw: bytes, envelope: Envelope | None = None, *, explain: bool = False) -> Scan:
         message = with_real_client(Message(raw, envelope), self.config.trusted_relays)
-        return await self.pipeline.scan(message, self.model(), explain=explain)
+        return await self.pipeline.scan(message, self.model(), explain=explain, convoy=self.convoy)
 
     async def rescan(self, message: Message, facts: Facts, *, explain: bool = False) -> Scan:
         """Scores a kept message with today's rules and model, and the facts of its own day."""

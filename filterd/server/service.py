@@ -14,6 +14,7 @@ from contextlib import suppress
 from functools import partial
 
 from filterd import log
+from filterd.convoy import Convoy
 from filterd.envelope import Envelope
 from filterd.errors import FilterdError, TemporaryError
 from filterd.learning import mailed
@@ -35,7 +36,7 @@ class Service(Site):
         super().__init__(pipeline)
         self.patient = False  # on a reload, connections may stay until their clients end them
         self.metrics = Metrics(self.config.state, pipeline.dispatcher)
-        self._backlog = Backlog()
+        self.convoy, self._backlog = Convoy(), Backlog()
 
     async def scan(self, raw: bytes, envelope: Envelope | None = None, *, explain: bool = False) -> Scan:
         return await unless_released(self, await super().scan(raw, envelope, explain=explain))
