@@ -4,11 +4,12 @@ import os
 import re
 import sys
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
+from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple, TypeVar
 
 from filterd.errors import FilterdError
 
@@ -19,6 +20,8 @@ _FIELD = re.compile(rb">?From |[!-9;-~]+:")
 _QUOTED_FROM = re.compile(rb"\n>(>*From )")
 _INDEX_ROW = re.compile(r"(spam|ham)\s+([^\t]+).*", re.IGNORECASE)
 _SERVER_FILES = ("dovecot", "courier", "maildirfolder", "maildirsize", "subscriptions", "index.tsv")
+BATCH, BATCH_BYTES = 100, 8 << 20
+T = TypeVar("T")
 
 
 class Mail(NamedTuple):
@@ -40,7 +43,8 @@ def read_mail(path: Path | str) -> Iterator[Mail]:
         if str(path) == "-":
             yield from _messages("-", sys.stdin.buffer)
             return
-        for file in mail_files(Path(path)) if Path(path).is_dir() else [Path(path)]:
+        path = Path(path)
+        for file in mail_files(path) if path.is_dir() else [path]:
             source = os.fsencode(file).decode(errors="replace")
             if file.parent.name in ("cur", "new"):  # a Maildir's file is one message, whatever it holds
                 yield Mail(source, file.read_bytes())
@@ -52,20 +56,19 @@ def read_mail(path: Path | str) -> Iterator[Mail]:
 def mail_files(folder: Path) -> Iterator[Path]:
     """A Maildir's own subfolders are left out: learning an inbox as ham must not take in its .Junk."""
     is_maildir = (folder / "cur").is_dir() or (folder / "new").is_dir()
-    for entry in sorted(folder.iterdir()):
+    for entry in sorted(os.scandir(folder), key=attrgetter("name")):
         if entry.name.startswith((".", *_SERVER_FILES)) or (is_maildir and entry.name == "tmp"):
             continue
         if entry.is_file() and entry.stat().st_size:
-            yield entry
+            yield folder / entry.name
         elif entry.is_dir() and not entry.is_symlink():
-            yield from mail_files(entry)
+            yield from mail_files(folder / entry.name)
 
 
-def _messages(source: str, stream: Iterable[bytes]) -> Iterator[Mail]:
-    lines = iter(stream)
+def _messages(source: str, lines: BinaryIO) -> Iterator[Mail]:
     first = next((line for line in lines if line.removeprefix(BOM_UTF8).strip()), b"")
     if not first.removeprefix(BOM_UTF8).startswith(b"From "):
-        yield Mail(source, first + b"".join(lines))
+        yield Mail(source, first + lines.read())
         return
     messages = _split_mbox(first, lines)
     one, two = next(messages), next(messages, None)
@@ -97,6 +100,18 @@ def _unquoted(lines: list[bytes]) -> bytes:
     if lines and not lines[-1].strip():
         lines.pop()
     return _QUOTED_FROM.sub(rb"\n\1", b"".join(lines))
+
+
+def batches(items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
+    batch, size = [], 0
+    for item in items:
+        batch.append(item)
+        size += size_of(item)
+        if len(batch) == BATCH or size >= BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def read_index(path: Path | str) -> list[tuple[bool, Path]]:

@@ -17,14 +17,12 @@ import msgspec
 from filterd.api import Filter
 from filterd.cli._show import explanation
 from filterd.config import cores
+from filterd.convoy import Convoy
 from filterd.envelope import Envelope
 from filterd.errors import FilterdError
-from filterd.mailboxes import Mail, mail_files, read_mail
+from filterd.mailboxes import Mail, batches, mail_files, read_mail
 from filterd.server.told import envelope_as_told
 from filterd.site import Site
-
-FEW = 100  # messages in a batch. One batch alone is explained in full, and checked in this process
-BATCH_BYTES = 8 << 20
 
 
 @click.command("check")
@@ -50,13 +48,13 @@ def command(paths: Sequence[str], as_json: bool, explain: bool, pipe: bool, ip: 
     if not paths:
         raise click.UsageError("give a PATH, or - for standard input")
     faults: list[str] = []
-    batches = _batches(_readable(paths, faults))
-    first = list(islice(batches, 2))
-    few = len(first) < 2
+    mail = batches(_readable(paths, faults), lambda message: len(message.raw))
+    first = list(islice(mail, 2))
+    few = len(first) < 2  # then it is explained in full, and checked in this process
     with Filter() as spam_filter:
         checker = _Checker(spam_filter.site, envelope, as_json, explain or few)
     gc.freeze()  # so that neither forked processes nor the exit walk through every library
-    for text in map(checker, first) if few else _on_all_cores(checker, chain(first, batches)):
+    for text in map(checker, first) if few else _on_all_cores(checker, chain(first, mail)):
         click.echo(text, nl=False)
     if faults:
         raise FilterdError("\n".join(faults))
@@ -76,19 +74,6 @@ def _readable(paths: Iterable[Path | str], faults: list[str]) -> Iterator[Mail]:
             faults.append(f"cannot read {error.filename}: {error.strerror}")
 
 
-def _batches(mail: Iterator[Mail]) -> Iterator[list[Mail]]:
-    batch: list[Mail] = []
-    size = 0
-    for message in mail:
-        batch.append(message)
-        size += len(message.raw)
-        if len(batch) == FEW or size > BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
-
-
 @dataclass
 class _Checker:
     site: Site
@@ -100,14 +85,17 @@ class _Checker:
         return asyncio.run(self._check(batch))
 
     async def _check(self, batch: Sequence[Mail]) -> str:
-        lines = []
-        for source, raw in batch:
-            verdict = (await self.site.scan(raw, self.envelope, explain=self.explain)).verdict
-            if self.as_json:
-                lines.append(msgspec.json.encode({"source": source, **verdict.as_dict()}).decode())
-            else:
-                lines.append(explanation(source, verdict))
-        return "".join(f"{line}\n" for line in lines)
+        calls = self.site.pipeline.dispatcher.calls
+        if any(call.is_async or call.plugin.manifest.heavy for call in calls):  # a queue would eat their time
+            return "".join([await self._report(mail) for mail in batch])
+        self.site.convoy = Convoy()
+        return "".join(await asyncio.gather(*map(self._report, batch)))
+
+    async def _report(self, mail: Mail) -> str:
+        verdict = (await self.site.scan(mail.raw, self.envelope, explain=self.explain)).verdict
+        if self.as_json:
+            return msgspec.json.encode({"source": mail.source, **verdict.as_dict()}).decode() + "\n"
+        return explanation(mail.source, verdict) + "\n"
 
 
 _checker: _Checker  # forked processes inherit it, since it cannot be pickled
@@ -117,7 +105,7 @@ def _check_batch(batch: Sequence[Mail]) -> str:
     return _checker(batch)
 
 
-def _on_all_cores(checker: _Checker, batches: Iterator[list[Mail]]) -> Iterator[str]:
+def _on_all_cores(checker: _Checker, mail: Iterator[list[Mail]]) -> Iterator[str]:
     from concurrent.futures import Future, ProcessPoolExecutor
     from multiprocessing import get_context
 
@@ -125,7 +113,7 @@ def _on_all_cores(checker: _Checker, batches: Iterator[list[Mail]]) -> Iterator[
     _checker = checker
     under_way: deque[Future[str]] = deque()
     with ProcessPoolExecutor(cores(), get_context("fork")) as pool:
-        for batch in batches:
+        for batch in mail:
             under_way.append(pool.submit(_check_batch, batch))
             if len(under_way) > 2 * cores():  # so that memory does not grow with the mailbox
                 yield under_way.popleft().result()

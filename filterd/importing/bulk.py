@@ -11,13 +11,12 @@ from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from filterd.learning.label import Change, Label, Source
-from filterd.mailboxes import Mail
+from filterd.mailboxes import Mail, batches
 from filterd.message import Message
 from filterd.site import Site
 from filterd.store import labels
 
 T = TypeVar("T")
-BATCH, BATCH_BYTES = 250, 16 << 20
 
 
 class Pile(NamedTuple):
@@ -89,15 +88,3 @@ def log_wanted(
     for reports in batches(mixed, lambda report: len(report[0])):
         changes.update(site.log(site.lessons(reports))[0])
     return changes
-
-
-def batches(items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
-    batch, size = [], 0
-    for item in items:
-        batch.append(item)
-        size += size_of(item)
-        if len(batch) == BATCH or size >= BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch

@@ -16,8 +16,8 @@ from urllib.parse import unquote, urlsplit
 from xxhash import xxh3_64_hexdigest
 
 from filterd.errors import FilterdError
-from filterd.importing.bulk import batches
 from filterd.importing.folders import Folder, Role, readable, role_of
+from filterd.mailboxes import batches
 from filterd.settings import Endpoint
 from filterd.state import give_to_owner
 

@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 from filterd.cli import check
-from filterd.mailboxes import Mail
+from filterd.mailboxes import batches
 from tests.running import mail
 
 
@@ -33,8 +33,7 @@ def test_one_unreadable_file_does_not_end_a_folder(tmp_path, monkeypatch):
 
 
 def test_a_batch_is_bounded_in_bytes_and_in_messages():
-    large, small = Mail("", bytes(5 << 20)), Mail("", b"")
-    assert [len(batch) for batch in check._batches([large] * 4 + [small] * 101)] == [2, 2, 100, 1]
+    assert [len(batch) for batch in batches([bytes(5 << 20)] * 4 + [b""] * 101, len)] == [2, 2, 100, 1]
 
 
 def test_an_envelope_may_have_brackets_but_no_false_address(install):

@@ -91,7 +91,7 @@ def test_faults_are_named_and_teach_nothing(install, arguments, cause):
 
 
 def test_an_interrupted_import_logs_only_the_rest(install, monkeypatch):
-    monkeypatch.setattr(bulk, "BATCH", 4)
+    monkeypatch.setattr("filterd.mailboxes.BATCH", 4)
     messages = [Mail(str(number), mail(str(number))) for number in range(10)]
 
     def cut_short():
