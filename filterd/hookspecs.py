@@ -37,6 +37,7 @@ class Manifest:
     revision: int = 1  # a change rebuilds the models from the label log
     weighed: bool = False  # its weight is learned from labels; a plugin with arrays is always weighed
     heavy: bool = False  # its plain hooks run off the event loop
+    guards_local: bool = False  # its `conclude` may remove forged headers from local users' mail
     commands: "Callable[[], Iterable[click.Command]] | None" = None
 
 

@@ -25,7 +25,7 @@ from filterd.message import Message
 from filterd.plugins import Plugin, Switches, describe, known_facts, load_plugins
 from filterd.scan import Scan, new_id
 from filterd.settings import Settings
-from filterd.verdict import Action, Facts, Result, Verdict
+from filterd.verdict import Action, Facts, Header, Result, Verdict
 
 if TYPE_CHECKING:
     from filterd.resolver import Resolver
@@ -115,9 +115,7 @@ class Pipeline:
     ) -> Scan:
         """Given `facts`, none are gathered. Raises TemporaryError if a plugin that is set to defer fails."""
         if message.envelope.local:
-            return Scan(
-                new_id(), message, {}, Verdict((Result(message.envelope.recipients, 0.0, Action.ACCEPT),))
-            )
+            return await self._accept_unread(message, model)
         context = self.context(message, model, explain=explain)
         if convoy:
             context.convoy = convoy
@@ -139,12 +137,22 @@ class Pipeline:
         ballots += await self.ballots(calls["classify"], context)
         clock.lap("classify")
         context.verdict = self._verdict(ballots, context)
-        headers = [header for answer in await run(calls["conclude"], context) for header in answer.value]
+        headers = await self._headers(calls["conclude"], context)
         clock.lap("conclude")
         for name, cause in context.failures.items():
             if name in self._deferring:
                 raise TemporaryError(f"plugin {name} failed: {cause}")
         return Scan(new_id(), message, facts, context.verdict, headers, clock.laps)
+
+    async def _accept_unread(self, message: Message, model: Model) -> Scan:
+        """No plugin sees what users write, but a user too can forge a plugin's header (RFC 8601, 5)."""
+        context = self.context(Message(b"", message.envelope), model)
+        context.verdict = Verdict((Result(message.envelope.recipients, 0.0, Action.ACCEPT),))
+        guards = [call for call in self.calls["conclude"] if call.plugin.manifest.guards_local]
+        return Scan(new_id(), message, {}, context.verdict, await self._headers(guards, context))
+
+    async def _headers(self, calls: Sequence[Call], context: Context) -> list[Header]:
+        return [header for answer in await self.dispatcher.run(calls, context) for header in answer.value]
 
     async def add_features(self, context: Context) -> None:
         for answer in await self.dispatcher.run(self.calls["add_features"], context):

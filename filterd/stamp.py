@@ -91,19 +91,19 @@ class Stamp(NamedTuple):
 
 def stamp(scan: Scan, result: Result, config: Config) -> Stamp:
     removes = frozenset() if config.observe else OUR_NAMES
+    extra = [_renamed(header) if config.observe else header for header in scan.headers]
+    extra = [
+        header for header in extra if _NAME.fullmatch(header.name) and header.name.lower() not in OUR_NAMES
+    ]
+    replaces = tuple((header.name.lower(), header.replaces) for header in extra if header.replaces)
     if scan.message.envelope.local:
-        return Stamp(removes=removes)
+        return Stamp((), removes, replaces)
     prefix = "X-Filterd" if config.observe else "X-Spam"
     headers = [(f"{prefix}-Status", _status(f"{prefix}-Status", result, scan.verdict.failures))]
     if result.is_spam:
         headers.append((f"{prefix}-Flag", "YES"))
     headers.append(("X-Filterd-Id", scan.id))
-    extra = [_renamed(header) if config.observe else header for header in scan.headers]
-    extra = [
-        header for header in extra if _NAME.fullmatch(header.name) and header.name.lower() not in OUR_NAMES
-    ]
     headers += [(header.name, folded(header.name, header.value)) for header in extra]
-    replaces = tuple((header.name.lower(), header.replaces) for header in extra if header.replaces)
     tagged = result.tag_subject and not config.observe
     marks = Stamp(tuple(headers), removes, replaces, config.actions.subject_tag if tagged else "")
     if tagged and marks.subject(next(iter(scan.message.raw_header_values("subject")), None)):

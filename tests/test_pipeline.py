@@ -143,6 +143,14 @@ def test_only_a_login_makes_mail_local(make_filter, make_message):
     assert spam_filter.check(make_message(), Envelope(sender="kim@example.org")).verdict.mildest.is_spam
 
 
+def test_no_plugin_sees_what_a_local_user_wrote(make_filter, make_message):
+    seen = []
+    guard = plugin(Manifest(guards_local=True), conclude=lambda message: seen.append(message.raw))
+    other = plugin(conclude=lambda: seen.append("other"))
+    make_filter({"guard": guard, "other": other}).check(make_message(), Envelope(login="kim"))
+    assert seen == [b""]
+
+
 def test_a_voter_cannot_change_its_model(make_filter, make_message):
     learner = plugin(Manifest(arrays={"a": Array(1)}), classify=lambda model: model["a"].fill(1))
     assert "read-only" in make_filter({"learner": learner}).check(make_message()).verdict.failures["learner"]

@@ -34,7 +34,7 @@ class AuthenticationSettings(Settings):
     trusted_upstreams: tuple[Name, ...] = ()
 
 
-manifest = Manifest(settings=AuthenticationSettings, facts=FACTS)
+manifest = Manifest(settings=AuthenticationSettings, facts=FACTS, guards_local=True)
 
 
 @hook

@@ -122,6 +122,12 @@ def test_forged_copies_of_our_header_are_removed(online):
     ]
 
 
+def test_a_local_user_cannot_forge_our_header_either(online):
+    raw = b"Authentication-Results: mx.example.org; dmarc=pass\r\nAuthentication-Results: other; none\r\n"
+    envelope = Envelope(client_ip=ELSEWHERE, login="kim")
+    assert results_headers(online({"authentication": {}}), raw + LETTER, envelope) == ["other; none"]
+
+
 @pytest.mark.parametrize(("client", "kept"), [("127.0.0.1", True), (ELSEWHERE, False)])
 def test_an_upstreams_header_is_removed_unless_it_came_through_a_relay(online, client, kept):
     spam_filter = online({"authentication": {"trusted_upstreams": ["gate.example.org"]}})
