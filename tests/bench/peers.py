@@ -98,6 +98,10 @@ def rspamd(folder):
         yield pids
 
 
+def forget():
+    subprocess.run(["redis-cli", "-p", str(REDIS_PORT), "flushall"], check=True, stdout=subprocess.DEVNULL)
+
+
 def _listens(port):
     with socket.socket() as probe:
         return not probe.connect_ex(("127.0.0.1", port))

@@ -70,7 +70,8 @@ class Stage:
         return self.run(load.drive(peers.SCAN_PORT, load.http(), messages, clients))
 
     def teach_rspamd(self, labelled):
-        """The seconds that it took."""
+        """Starts it untrained, and gives the seconds that it took. It skips mail that it is sure of."""
+        peers.forget()
         started = time.perf_counter()
         for wanted, path in ((True, b"/learnspam"), (False, b"/learnham")):
             messages = [raw for spam, raw in labelled if spam == wanted]
@@ -90,13 +91,13 @@ def staged(folder, corpora, count):
         loop = stack.enter_context(closing(uvloop.new_event_loop()))
         stage = Stage(folder, corpora, count, loop)
         stack.callback(stage.run(loop.create_server(load.Discard, "127.0.0.1", stage.sink_port)).close)
-        training = [(spam, path.read_bytes()) for spam, path in stage.index[:TRAINED_ON]]
-        stage.training = stage.saved(training)
+        stage.taught = [(spam, path.read_bytes()) for spam, path in stage.index[:TRAINED_ON]]
+        stage.training = stage.saved(stage.taught)
         stage.site = stage.install("filterd")
         stage.site.run("learn", "--spam", stage.training / "spam", "--ham", stage.training / "ham")
         stack.callback(stage.site.start().stop)
         stage.rspamd = stack.enter_context(peers.rspamd(folder / "rspamd"))
-        stage.teach_rspamd(training)
+        stage.teach_rspamd(stage.taught)
         warming = stage.messages(count=500)
         stage.theirs(warming)
         stage.ours("http", load.http(), warming)

@@ -6,7 +6,6 @@ import shutil
 import statistics
 import subprocess
 import time
-from contextlib import suppress
 from urllib.request import urlopen
 
 from filterd.testing import build_message
@@ -47,6 +46,9 @@ def doors(stage):
             yield "Its p99", "ms", 1000 * ours.p99, 1000 * theirs.p99
         if door == "smtp" and not protocol.reuse:
             yield "The load generator and sink, at their busiest", "cores", ours.generator_share, None
+    messages = stage.messages()
+    ours, theirs = stage.ours("http", load.http(), messages, 64), stage.theirs(messages, 64)
+    yield "`/checkv2` from 64 clients, a connection a message", "/s", ours.per_second, theirs.per_second
 
 
 def sizes(stage):
@@ -100,7 +102,7 @@ def commands(stage):
         for flag, name in (("-s", "spam"), ("-n", "ham")):
             quietly("bogofilter", "-d", words, flag, "-B", *(stage.training / name).iterdir())
     labelled = stage.fresh(count=3 * stage.count)
-    folder, few = stage.saved(labelled), labelled[: stage.count // 3]
+    folder = stage.saved(labelled)
     files = sorted(folder.glob("*/*"))
     ours = timed(quietly, *filterd, "check", "--json", folder)
     theirs = timed(quietly, "bogofilter", "-d", words, "-T", "-B", *files)
@@ -114,12 +116,9 @@ def commands(stage):
     ours = timed(
         stage.install(folder.name + "site").run, "learn", "--spam", folder / "spam", "--ham", folder / "ham"
     )
-    yield (
-        "`learn` on a mailbox; rspamd",
-        "/s",
-        len(labelled) / ours,
-        len(few) / stage.teach_rspamd(few),
-    )
+    theirs = stage.teach_rspamd(labelled)
+    yield "`learn` on a mailbox; rspamd", "/s", len(labelled) / ours, len(labelled) / theirs
+    stage.teach_rspamd(stage.taught)
     shutil.rmtree(folder)
 
 
@@ -140,8 +139,7 @@ def reports(stage):
     reporting = stage.loop.create_task(keep_reporting())
     busy = stage.ours("http", load.http(), others)
     spam.clear()
-    with suppress(asyncio.CancelledError):
-        stage.run(reporting)
+    stage.run(reporting)
     yield "Scanning under 50 reports a second; under none", "/s", busy.per_second, calm.per_second
 
 
