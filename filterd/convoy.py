@@ -8,6 +8,7 @@ import asyncio
 import time
 
 PATIENCE = 20  # turns of the event loop; a scan takes one for each hook that it calls
+WAIT_ALONE, WAIT_FOR_EACH = 0.0005, 0.002  # seconds that a scan may spend in keeping step
 
 
 class Convoy:
@@ -22,8 +23,10 @@ class Convoy:
             await asyncio.sleep(0)
         await asyncio.sleep(0)
 
-    async def keep_step(self) -> float:
-        """Lets the others catch up. Returns the seconds that this took."""
+    async def keep_step(self, waited: float) -> float:
+        """Lets the others catch up, and returns the seconds that this took."""
+        if waited > WAIT_ALONE + WAIT_FOR_EACH * self._under_way:  # the turns go to other work: large mail
+            return 0.0
         started = time.perf_counter()
         self._under_way += 1
         try:

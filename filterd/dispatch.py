@@ -114,7 +114,7 @@ class Dispatcher:
                 elif (value := self._settle(call, context, self._call(call, context, user, 0))) is not None:
                     answers.append(Answer(call.plugin, user, value))
             if context.convoy and not waiting:
-                context.waited += await context.convoy.keep_step()
+                context.waited += await context.convoy.keep_step(context.waited)
         if not waiting:
             return answers
         await self._wait(waiting, context, answers)
