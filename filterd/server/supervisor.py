@@ -23,7 +23,7 @@ from filterd.config import Config
 from filterd.errors import FilterdError
 from filterd.pipeline import Pipeline
 from filterd.plugins import describe
-from filterd.server import learner, sockets, worker
+from filterd.server import heap, learner, sockets, worker
 from filterd.server.child import PATIENCE, STOP_PATIENTLY, TICK
 from filterd.server.preparation import prepare
 from filterd.settings import Endpoint
@@ -53,6 +53,7 @@ class Supervisor:
 
     def run(self, announce: Callable[[Config, dict[str, Endpoint]], None]) -> None:
         signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
+        heap.share_among_threads()
         try:
             self._start_generation()
             doors = self._doors(self.pipeline.config)

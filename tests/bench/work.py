@@ -74,7 +74,8 @@ def sizes(stage):
     ):
         ours, theirs = stage.ours("http", load.http(), messages, clients), stage.theirs(messages, clients)
         yield f"`/checkv2` on {name}", "/s", ours.per_second, theirs.per_second
-    yield "Memory just after those large messages", *next(memory(stage))[1:]
+    time.sleep(5)
+    yield "Memory five seconds after those large messages", *next(memory(stage))[1:]
 
 
 def authentication(stage):
