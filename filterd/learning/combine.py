@@ -22,7 +22,7 @@ FIRST_VARIANCE, DRIFT = 0.1, 1e-5  # of a weight: at the start, and added with e
 WARM_UP = 10  # labels of each class, before a weight moves
 RECENT = 10  # labels, over which their fairness is judged
 CAUTION = 0.2  # points by which each junked ham raises the line
-REACH, REACH_MEMORY = 0.42, 25  # the line is at least this share of the usual score of so many recent spam
+REACH, REACH_MEMORY = 0.4, 25  # the line is at least this share of the usual score of so many recent spam
 _HAM, _SPAM, _UNFAIRNESS, _USUAL_SPAM, _RAISED = range(5)
 
 

@@ -1,7 +1,7 @@
 """Turns a message into hashed features, once, for every learner. Part of the public API.
 
 A feature is a slot: a number below SIZE. A learner keeps arrays of that length, and indexes them with
-`Features.indices`. Only the start of the headers and of the text is read, so the work is bounded.
+`Features.indices`. Only the start of the headers and the ends of the text are read, so the work is bounded.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from filterd.learning.original import original_head, original_subject
 from filterd.message import Message
 from filterd.verdict import Reason
 
-REVISION = 7  # of the features, the combiner and the trainer: a change rebuilds every model
+REVISION = 8  # of the features, the combiner and the trainer: a change rebuilds every model
 SIZE = 1 << 20
 Slots = NDArray[np.intp]
 
@@ -25,7 +25,7 @@ _HEAD_GRAMS, _HEAD_WORDS, _TEXT_WORDS, _TEXT_GRAMS = _QUARTERS = np.arange(
     0, SIZE, SIZE // 4, dtype=np.uint32
 )
 _SHIFT = np.uint32(32 - (SIZE // 4 - 1).bit_length())
-_HEAD_BYTES, _TEXT_BYTES, _GRAM_BYTES, _URL_BYTES = 3500, 6000, 1200, 500
+_HEAD_BYTES, _TEXT_BYTES, _OPENING_BYTES, _CLOSING_BYTES, _URL_BYTES = 3500, 6000, 600, 400, 500
 _TRAIT_COPIES = np.arange(3, 11, 2, dtype=np.uint32)[:, None]  # so that n-grams do not drown the few traits
 _SHOWN = 8
 
@@ -42,21 +42,17 @@ class Features:
         head = original_head(message)[:_HEAD_BYTES]
         text = f"{original_subject(message)}\n{message.text[:_TEXT_BYTES]}"
         content = text.encode(errors="replace")[:_TEXT_BYTES]
+        closing = message.text[-_CLOSING_BYTES:].encode(errors="replace")[-_CLOSING_BYTES:]
         urls = " ".join([url.url for url in message.urls[:30]])[:_URL_BYTES].encode(errors="replace")
         self._words = words = _Words(head, content)
         self._traits = [*_traits(message, text), *tokens]
         self._trait_hashes = hashing.strings(self._traits)
-        traits, opening = (self._trait_hashes * _TRAIT_COPIES).ravel(), content[:_GRAM_BYTES]
+        traits, opening = (self._trait_hashes * _TRAIT_COPIES).ravel(), content[:_OPENING_BYTES]
         self.indices = _slots(
-            [hashing.grams(head), hashing.pairs(words.names), traits],
+            [hashing.grams(head)],
             [words.of_head, self._trait_hashes],
             [words.of_text],
-            [
-                hashing.grams(opening.lower() + urls),
-                hashing.shapes(opening),
-                hashing.pairs(words.of_text),
-                traits,
-            ],
+            [hashing.grams((opening + closing).lower() + urls), hashing.shapes(opening), traits],
         )
         _, first_word, middle, last_word = self.indices.searchsorted(_QUARTERS).tolist()
         self.indices.flags.writeable = False  # every learner shares it
@@ -89,8 +85,8 @@ class _Words:
         hashes, self._starts = hashing.words(self._source)
         lines = (np.frombuffer(b"\n%b\n" % head, np.uint8) == ord("\n")).nonzero()[0]
         self._firsts = firsts = self._starts.searchsorted(lines)
-        self.names = hashing.mix(hashes.take(firsts[:-1]))
-        self.of_head = hashes[: firsts[-1]] + self.names.repeat(firsts[1:] - firsts[:-1])
+        names = hashing.mix(hashes.take(firsts[:-1]))
+        self.of_head = hashes[: firsts[-1]] + names.repeat(firsts[1:] - firsts[:-1])
         self.of_text = hashes[firsts[-1] : -1]
 
     def spelled(self) -> tuple[list[str], list[str]]:
@@ -118,7 +114,7 @@ def _traits(message: Message, text: str) -> list[str]:
     return [
         *[f"{name}: about {_rounded(count)}" for name, count in counts.items()],
         "HTML" if message.html else "no HTML",
-        f"sent by {message.from_.address.lower()}",
+        f"sent by {message.from_.address.lower()}" if message.from_.address else "no sender",
         *[f"attached {file.name.rpartition('.')[2].lower()} file" for file in message.attachments[:4]],
     ]
 

@@ -53,10 +53,6 @@ def strings(texts: Iterable[str]) -> Hashes:
     return np.array([xxh32_intdigest(text.encode(errors="replace")) for text in texts], np.uint32)
 
 
-def pairs(hashes: Hashes) -> Hashes:
-    return mix(hashes[:-1]) + hashes[1:]
-
-
 def mix(hashes: Hashes) -> Hashes:
     return (hashes ^ (hashes >> _HALF_WAY)) * _ODD
 

@@ -17,10 +17,13 @@ from filterd_plugins._maturity import maturity
 Floats = NDArray[np.float32]
 
 POINTS = 1.25  # for each view's unit of log-odds
-STEP, DAMPING, MEMORY = 0.3, 0.01, 0.99  # MEMORY below 1 keeps the steps from dying away over the years
-LEARNED, HARD = 6.0, 4.0  # margins in log-odds: above the one nothing is learned; below the other it is kept
-KEPT, KEPT_SLOTS, REHEARSED = 128, 4096, 6
-OUTGROWN = 100  # messages of the rarer class, by which the lean has halved
+STEP, DAMPING, MEMORY = 0.4, 0.03, 0.98  # MEMORY below 1 keeps the steps from dying away over the years
+LEARNED, HARD = 5.0, 4.0  # margins in log-odds: above the one nothing is learned; below the other it is kept
+HANDICAP = 2.0  # is taken off the margin for a step, so that a narrow success teaches too
+SHRINK = 0.04  # of the weights behind an outright mistake, so that stale and accidental ones fade
+KEPT, KEPT_SLOTS, REHEARSED = 128, 4096, 4
+LEAN, LEAST_LEAN, MOST_LEAN = 1.5, -1.0, 4.0  # the least is too little to junk a message by itself
+OUTGROWN = 300  # messages of the rarer class, by which the lean has halved
 WEIGHT, SQUARES, IN_HAM, IN_SPAM = range(4)
 _BRIEF = (Reason("Its headers and content, weighed against the labelled mail"),)
 
@@ -34,7 +37,7 @@ manifest = Manifest(
         "kept_lengths": Array((2, 2, KEPT), "int32"),
         "kept_weights": Array((2, 2, KEPT)),
     },
-    revision=3,
+    revision=4,
 )
 
 
@@ -61,7 +64,8 @@ def _look_up(model: Arrays, view: int, slots: features.Slots) -> tuple[Floats, F
 def _lean(seen: NDArray[np.float64]) -> float:
     """The log-odds by which a young model favours the class it has seen more of, whatever the message."""
     ham, spam = seen.tolist()
-    return float(math.log(spam / ham) * OUTGROWN / (OUTGROWN + min(ham, spam)))
+    lean = min(max(LEAN * math.log(spam / ham), LEAST_LEAN), MOST_LEAN)
+    return float(lean * OUTGROWN / (OUTGROWN + min(ham, spam)))
 
 
 @hook
@@ -84,23 +88,25 @@ def retrain(features: Features, label: Label, model: Arrays) -> None:
     kind = int(label.spam)
     model["seen"][kind] += label.weight
     for view, slots in enumerate(features.views):
-        margin = _step(model, view, slots, label.spam, label.weight)
+        margin = _step(model, view, slots, label.spam, label.weight, is_new=True)
         if margin < LEARNED:
-            model["table"][slots, IN_HAM + kind] += label.weight
             model["counted"][view, kind] += label.weight
             if margin < HARD:
                 _keep(model, (view, kind), slots, label.weight)
             _rehearse(model, view, not label.spam)
 
 
-def _step(model: Arrays, view: int, slots: features.Slots, spam: bool, weight: float) -> float:
+def _step(model: Arrays, view: int, slots: features.Slots, spam: bool, weight: float, is_new: bool) -> float:
     """Returns the margin by which the model was right before the step."""
     rows, values, odds = _look_up(model, view, slots)
     margin = odds if spam else -odds
     if margin < LEARNED:
-        slope = gradient(odds, values, spam)
+        slope = gradient(odds - HANDICAP if spam else odds + HANDICAP, values, spam)
         rows[:, SQUARES] = squares = rows[:, SQUARES] * MEMORY + slope * slope
-        rows[:, WEIGHT] -= STEP * weight * slope / (np.sqrt(squares) + DAMPING)
+        shrunk = rows[:, WEIGHT] * (1 - SHRINK * weight * math.sqrt(slope.dot(slope)))
+        rows[:, WEIGHT] = shrunk - STEP * weight * slope / (np.sqrt(squares) + DAMPING)
+        if is_new:
+            rows[:, IN_HAM + spam] += weight
         # NumPy scatters single items several times faster than rows.
         model["table"].view(np.complex128).put(slots, rows.view(np.complex128))
     return margin
@@ -122,4 +128,4 @@ def _rehearse(model: Arrays, view: int, spam: bool) -> None:
         if kept := int(model["kept"][view, kind]):
             place = view, kind, (kept - 1 - int(min(kept, KEPT) * dice.random() ** 3)) % KEPT
             slots = model["kept_slots"][place][: model["kept_lengths"][place]].astype(np.intp)
-            _step(model, view, slots, bool(kind), float(model["kept_weights"][place]))
+            _step(model, view, slots, bool(kind), float(model["kept_weights"][place]), is_new=False)
