@@ -22,7 +22,8 @@ FIRST_VARIANCE, DRIFT = 0.1, 1e-5  # of a weight: at the start, and added with e
 WARM_UP = 10  # labels of each class, before a weight moves
 RECENT = 10  # labels, over which their fairness is judged
 CAUTION = 0.2  # points by which each junked ham raises the line
-REACH, REACH_MEMORY = 0.4, 25  # the line is at least this share of the usual score of so many recent spam
+REACH, REACH_FROM = 0.28, 10.0  # the line rises by this share of what spam usually scores above so much
+REACH_MEMORY = 25  # spam messages
 _HAM, _SPAM, _UNFAIRNESS, _USUAL_SPAM, _RAISED = range(5)
 
 
@@ -102,5 +103,5 @@ class Combiner:
         if min(ham, spam) < WARM_UP:
             return 0.0
         # As a model grows surer, so do its mistakes.
-        line = max(JUNK_LINE, REACH * usual_spam) + raised
+        line = JUNK_LINE + REACH * max(usual_spam - REACH_FROM, 0) + raised
         return float(JUNK_LINE - line * (USUAL_BUDGET / self._budget) ** 0.25)

@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-HALF_GROWN = 3  # messages of the rarer class
+HALF_GROWN = 4  # messages of the rarer class
 
 
 def maturity(seen: NDArray[Any]) -> float:

@@ -18,7 +18,7 @@ Floats = NDArray[np.float32]
 
 POINTS = 1.25  # for each view's unit of log-odds
 STEP, DAMPING, MEMORY = 0.4, 0.03, 0.98  # MEMORY below 1 keeps the steps from dying away over the years
-LEARNED, HARD = 5.0, 4.0  # margins in log-odds: above the one nothing is learned; below the other it is kept
+LEARNED = 5.0  # the margin, in log-odds, above which a message teaches nothing
 HANDICAP = 2.0  # is taken off the margin for a step, so that a narrow success teaches too
 SHRINK = 0.04  # of the weights behind an outright mistake, so that stale and accidental ones fade
 KEPT, KEPT_SLOTS, REHEARSED = 128, 4096, 4
@@ -88,28 +88,26 @@ def retrain(features: Features, label: Label, model: Arrays) -> None:
     kind = int(label.spam)
     model["seen"][kind] += label.weight
     for view, slots in enumerate(features.views):
-        margin = _step(model, view, slots, label.spam, label.weight, is_new=True)
-        if margin < LEARNED:
+        if _step(model, view, slots, label.spam, label.weight, is_new=True):
             model["counted"][view, kind] += label.weight
-            if margin < HARD:
-                _keep(model, (view, kind), slots, label.weight)
+            _keep(model, (view, kind), slots, label.weight)
             _rehearse(model, view, not label.spam)
 
 
-def _step(model: Arrays, view: int, slots: features.Slots, spam: bool, weight: float, is_new: bool) -> float:
-    """Returns the margin by which the model was right before the step."""
+def _step(model: Arrays, view: int, slots: features.Slots, spam: bool, weight: float, is_new: bool) -> bool:
+    """Returns whether there was anything to learn."""
     rows, values, odds = _look_up(model, view, slots)
-    margin = odds if spam else -odds
-    if margin < LEARNED:
-        slope = gradient(odds - HANDICAP if spam else odds + HANDICAP, values, spam)
-        rows[:, SQUARES] = squares = rows[:, SQUARES] * MEMORY + slope * slope
-        shrunk = rows[:, WEIGHT] * (1 - SHRINK * weight * math.sqrt(slope.dot(slope)))
-        rows[:, WEIGHT] = shrunk - STEP * weight * slope / (np.sqrt(squares) + DAMPING)
-        if is_new:
-            rows[:, IN_HAM + spam] += weight
-        # NumPy scatters single items several times faster than rows.
-        model["table"].view(np.complex128).put(slots, rows.view(np.complex128))
-    return margin
+    if (odds if spam else -odds) >= LEARNED:
+        return False
+    slope = gradient(odds - HANDICAP if spam else odds + HANDICAP, values, spam)
+    rows[:, SQUARES] = squares = rows[:, SQUARES] * MEMORY + slope * slope
+    shrunk = rows[:, WEIGHT] * (1 - SHRINK * weight * math.sqrt(slope.dot(slope)))
+    rows[:, WEIGHT] = shrunk - STEP * weight * slope / (np.sqrt(squares) + DAMPING)
+    if is_new:
+        rows[:, IN_HAM + spam] += weight
+    # NumPy scatters single items several times faster than rows.
+    model["table"].view(np.complex128).put(slots, rows.view(np.complex128))
+    return True
 
 
 def _keep(model: Arrays, shelf: tuple[int, int], slots: features.Slots, weight: float) -> None:

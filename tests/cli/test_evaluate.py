@@ -81,8 +81,8 @@ def test_a_request_that_cannot_be_met_is_refused(install, tmp_path, arguments, c
 @pytest.mark.parametrize(
     ("feedback", "judged", "limits"),
     [
-        ("full", 6046, {"1-ROCA": 0.105, "ham junked": 0.25, "spam missed": 26}),
-        ("spam-only", 5046, {"1-ROCA": 0.5, "ham junked": 0.5, "spam missed": 17}),
+        ("full", 6046, {"1-ROCA": 0.092, "ham junked": 0.2, "spam missed": 23}),
+        ("spam-only", 5046, {"1-ROCA": 0.4, "ham junked": 0.35, "spam missed": 17}),
     ],
 )
 def test_accuracy_on_the_spamassassin_corpus_does_not_slip(install, corpus, feedback, judged, limits):

@@ -79,3 +79,14 @@ def test_any_bytes_give_sorted_slots_that_can_be_explained(raw):
 def test_a_huge_message_has_a_bounded_number_of_features():
     noise = " ".join(map(str, range(100_000)))
     assert len(slots(mail(noise, noise, X_Long=noise))) < 12_000
+
+
+def test_the_end_of_a_long_text_is_read():
+    filler = "word " * 2000
+    assert slots(mail("News", f"{filler}Kind regards")) != slots(mail("News", f"{filler}Remove me now"))
+
+
+def test_a_missing_sender_is_explained_in_words():
+    found = Features(Message(b"Subject: Hello\n\nHello\n"))
+    traits = found.explain(found.indices, np.ones(len(found.indices)), True)[-1]
+    assert "no sender" in traits.evidence.split(", ")

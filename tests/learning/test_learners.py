@@ -66,6 +66,12 @@ def test_a_lopsided_import_does_not_make_all_real_mail_look_like_one_class(tmp_p
     assert np.median(bad) > 0
 
 
+def test_much_ham_and_little_spam_does_not_junk_mail_of_an_unknown_kind():
+    model = blank(logistic)
+    model["seen"][:] = 5000, 20
+    assert logistic.classify(Features(Message(invent(False, 0))), model, False).score < JUNK_LINE / 2
+
+
 @pytest.mark.parametrize(("off", "each"), [(None, 12), ("naive_bayes", 12), ("logistic", 60)])
 def test_a_few_dozen_labels_separate_obvious_mail(tmp_path, off, each):
     site = Site(tmp_path, plugins={off: {"enabled": False}} if off else {}).train(each)
