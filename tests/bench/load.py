@@ -1,14 +1,16 @@
 """The load generator and the SMTP sink. Requests are made beforehand, so that both cost little CPU."""
 
 import asyncio
+import os
 import re
 import statistics
 import struct
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
-CLIENTS = 8
+CLIENTS = 32  # with fewer, rspamd leaves the cores idle while it waits for Redis and for timeouts
 SENDER, RECIPIENT, CLIENT = b"sender@example.net", b"reader@example.org", b"192.0.2.25"
 Step = tuple[bytes, Callable[[bytes], object]]  # what to send, and the test that its answer is whole
 
@@ -17,6 +19,7 @@ class Rate(NamedTuple):
     per_second: float
     p99: float
     generator_share: float  # of one core
+    idle_share: float  # of all cores
 
 
 class Protocol(NamedTuple):
@@ -38,7 +41,8 @@ def http(path=b"/checkv2", *, reuse=False, extra=b"", good=b'"action"'):
         RECIPIENT,
         CLIENT,
     )
-    head += b"Helo: mail.example.net\r\nQueue-Id: 4F00\r\n" + extra
+    # Without the client's name rspamd would look it up, and sit idle until that timed out.
+    head += b"Hostname: mail.example.net\r\nHelo: mail.example.net\r\nQueue-Id: 4F00\r\n" + extra
     head += b"" if reuse else b"Connection: close\r\n"
     return Protocol(
         lambda raw: [(b"%sContent-Length: %d\r\n\r\n%s" % (head, len(raw), raw), _whole_http)],
@@ -150,11 +154,16 @@ async def drive(port, protocol, messages, clients=CLIENTS):
             await loop.create_connection(lambda connection=connection: connection, "127.0.0.1", port)
             await connection.done
 
-    started, cpu = time.perf_counter(), time.process_time()
+    started, cpu, idle = time.perf_counter(), time.process_time(), _idle_seconds()
     await asyncio.wait_for(asyncio.gather(*(client() for _ in range(clients))), 600)
     seconds = time.perf_counter() - started
     p99 = statistics.quantiles(waits, n=100, method="inclusive")[-1] if len(waits) > 1 else waits[0]
-    return Rate(len(messages) / seconds, p99, (time.process_time() - cpu) / seconds)
+    shares = (time.process_time() - cpu) / seconds, (_idle_seconds() - idle) / seconds
+    return Rate(len(messages) / seconds, p99, *shares)
+
+
+def _idle_seconds():
+    return float(Path("/proc/uptime").read_text().split()[1]) / os.cpu_count()
 
 
 class Discard(asyncio.Protocol):

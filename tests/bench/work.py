@@ -44,11 +44,9 @@ def doors(stage):
         yield name, "/s", ours.per_second, theirs.per_second
         if door == "http" and not protocol.reuse:
             yield "Its p99", "ms", 1000 * ours.p99, 1000 * theirs.p99
+            yield "The cores' time in use meanwhile", "%", *(100 * (1 - r.idle_share) for r in (ours, theirs))
         if door == "smtp" and not protocol.reuse:
             yield "The load generator and sink, at their busiest", "cores", ours.generator_share, None
-    messages = stage.messages()
-    ours, theirs = stage.ours("http", load.http(), messages, 64), stage.theirs(messages, 64)
-    yield "`/checkv2` from 64 clients, a connection a message", "/s", ours.per_second, theirs.per_second
 
 
 def sizes(stage):
@@ -67,10 +65,10 @@ def sizes(stage):
 
     one, many = large(1), large(25)
     for name, messages, clients in (
-        ("`phishing`", stage.messages("phishing", 1000), 8),
-        ("`lists`", stage.messages("lists", 1500), 8),
-        ("1 MB messages", [stage.distinct(one) for _ in range(40)], 4),
-        ("25 MB messages", [stage.distinct(many) for _ in range(6)], 2),
+        ("`phishing`", stage.messages("phishing", 1000), load.CLIENTS),
+        ("`lists`", stage.messages("lists", 1500), load.CLIENTS),
+        ("1 MB messages", [stage.distinct(one) for _ in range(80)], 16),
+        ("25 MB messages", [stage.distinct(many) for _ in range(8)], 4),
     ):
         ours, theirs = stage.ours("http", load.http(), messages, clients), stage.theirs(messages, clients)
         yield f"`/checkv2` on {name}", "/s", ours.per_second, theirs.per_second
