@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 
 from filterd.envelope import Envelope
 from filterd.learning import trainer
-from filterd.learning.label import Change, Label, judge
+from filterd.learning.label import Change, Label, Lesson, judge
 from filterd.learning.model import Model
 from filterd.learning.policy import confident_label
 from filterd.message import Message
@@ -41,7 +41,8 @@ class Simulation:
         if change in (Change.ADDED, Change.REPLACED):
             known[:] = [*(old for old in known if old not in displaced), label]
             kept = message if message.scanned == message.raw else Message(message.scanned, message.envelope)
-            await trainer.learn(self.pipeline, self.model, kept, facts, label)
+            (lesson,) = await trainer.prepare(self.pipeline, self.model, [Lesson(kept, facts, label)])
+            await trainer.learn(self.pipeline, lesson)
 
     async def deliver(self, scan: Scan) -> None:
         """Delivered mail may become an automatic label, once its reader has had time to report it."""

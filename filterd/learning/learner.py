@@ -102,12 +102,11 @@ class Learner:
             self.live = None if quick else self.live
 
     async def _learn(self, model: Model, batch: list[tuple[int, Lesson]], last: int) -> None:
-        self._version, pipeline = "", self.pipeline
-        for _, lesson in batch:  # back to back, while the reader is in the processor's caches
-            await pipeline.dispatcher.run(pipeline.calls["read"], pipeline.context(lesson.message, model))
-        for number, (message, facts, label, _) in batch:
+        self._version = ""
+        prepared = await trainer.prepare(self.pipeline, model, [lesson for _, lesson in batch])
+        for (number, _), lesson in zip(batch, prepared, strict=True):
             if number <= last:
-                await trainer.learn(pipeline, model, message, facts, label)
+                await trainer.learn(self.pipeline, lesson)
                 model.applied = number
         if len(batch) < BATCH or batch[-1][0] > last:
             model.applied = last  # the newest labels may have been dropped

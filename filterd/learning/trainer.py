@@ -1,27 +1,49 @@
-"""Applies one label to a model."""
+"""Applies labels to a model."""
 
+from collections.abc import Sequence
 from types import MappingProxyType
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from filterd.decision import ballots_for, weighed_scores
+from filterd.context import Context
+from filterd.decision import Ballot, ballots_for, weighed_scores
 from filterd.learning.combine import COMBINER
-from filterd.learning.label import Label
+from filterd.learning.label import Label, Lesson
 from filterd.learning.model import Model
 from filterd.learning.trust import shared_weight
-from filterd.message import Message
 from filterd.pipeline import Pipeline
-from filterd.verdict import Facts
 
 
-async def learn(pipeline: Pipeline, model: Model, message: Message, facts: Facts, label: Label) -> None:
+class Prepared(NamedTuple):
+    context: Context
+    screened: list[Ballot]
+    label: Label
+
+
+async def prepare(pipeline: Pipeline, model: Model, lessons: Sequence[Lesson]) -> list[Prepared]:
+    """Runs each stage that needs no model for all lessons in a row, while it is in the processor's caches."""
+    contexts = [pipeline.context(lesson.message, model) for lesson in lessons]
+    for context, lesson in zip(contexts, lessons, strict=True):
+        context.facts = MappingProxyType(lesson.facts)
+        await pipeline.dispatcher.run(pipeline.calls["read"], context)
+    screened = [await _weighed(pipeline, "screen", context) for context in contexts]
+    for context in contexts:
+        await pipeline.add_features(context)
+        if not context.failures:  # else the message may crash the reader, which only a hook may risk
+            _ = context.features
+    return list(map(Prepared, contexts, screened, [lesson.label for lesson in lessons]))
+
+
+async def _weighed(pipeline: Pipeline, hook: str, context: Context) -> list[Ballot]:
+    return await pipeline.ballots([call for call in pipeline.calls[hook] if call.plugin.weighed], context)
+
+
+async def learn(pipeline: Pipeline, prepared: Prepared) -> None:
     """The votes are taken first, since only those on a message not yet learned show what a voter is worth."""
-    context = pipeline.context(message, model)
-    context.facts = MappingProxyType(facts)
-    await pipeline.add_features(context)
-    voters = [call for hook in ("screen", "classify") for call in pipeline.calls[hook] if call.plugin.weighed]
-    scores = weighed_scores(ballots_for(await pipeline.ballots(voters, context), None))
-    arrays = model.arrays[COMBINER]
+    context, screened, label = prepared
+    scores = weighed_scores(ballots_for(screened + await _weighed(pipeline, "classify", context), None))
+    arrays = context.model.arrays[COMBINER]
     context.expected = pipeline.combiner.expected(arrays, scores)
     weight = shared_weight(arrays, label, context.expected, pipeline.config.learning)
     context.label = replace(label, weight=weight)

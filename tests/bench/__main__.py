@@ -22,7 +22,7 @@ def main():
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of: {' '.join(work.GROUPS)}")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--messages", type=int, default=3000, help="in each timed run")
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     if unknown := set(arguments.groups) - set(work.GROUPS):
         parser.error(f"no such group: {', '.join(unknown)}")
     peers.leave_the_network()
