@@ -56,13 +56,13 @@ def read_mail(path: Path | str) -> Iterator[Mail]:
 def mail_files(folder: Path) -> Iterator[Path]:
     """A Maildir's own subfolders are left out: learning an inbox as ham must not take in its .Junk."""
     is_maildir = (folder / "cur").is_dir() or (folder / "new").is_dir()
-    for entry in sorted(os.scandir(folder), key=attrgetter("name")):
+    for entry in sorted(folder.iterdir(), key=attrgetter("name")):
         if entry.name.startswith((".", *_SERVER_FILES)) or (is_maildir and entry.name == "tmp"):
             continue
         if entry.is_file() and entry.stat().st_size:
-            yield folder / entry.name
+            yield entry
         elif entry.is_dir() and not entry.is_symlink():
-            yield from mail_files(folder / entry.name)
+            yield from mail_files(entry)
 
 
 def _messages(source: str, lines: BinaryIO) -> Iterator[Mail]:

@@ -65,3 +65,13 @@ def test_a_bad_row_is_named(tmp_path, row, cause):
     write(tmp_path, {"a": ONE, "index.tsv": b"ham\ta\n" + row})
     with pytest.raises(FilterdError, match=rf"index\.tsv:2: .*{cause}"):
         read_index(tmp_path / "index.tsv")
+
+
+def test_a_file_that_moves_meanwhile_or_a_link_loop_hides_no_other(tmp_path):
+    for name in "134":
+        (tmp_path / name).write_bytes(b"Subject: %s\n\n" % name.encode())
+    (tmp_path / "2").symlink_to("2")
+    found = read_mail(tmp_path)
+    next(found)
+    (tmp_path / "3").unlink()
+    assert [each.raw for each in found] == [b"Subject: 4\n\n"]

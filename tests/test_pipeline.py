@@ -176,3 +176,13 @@ class Limits(Settings):
 def test_a_slip_fails_at_the_start(make_filter, module, settings, cause):
     with pytest.raises(FilterdError, match=cause):
         make_filter({"mine": module}, plugins={"mine": settings})
+
+
+def test_a_message_that_breaks_the_features_does_not_stop_learning(make_filter, make_message, monkeypatch):
+    learned = []
+    learner = plugin(Manifest(arrays={"a": Array(1)}), retrain=lambda features: learned.append(features))
+    spam_filter = make_filter({"learner": learner})
+    monkeypatch.setattr("filterd.context.Features", lambda message, _: int(message.subject))
+    for subject in ("1", "broken", "3"):
+        spam_filter.learn(make_message(subject), spam=True)
+    assert set(learned) == {1, 3}

@@ -28,10 +28,11 @@ async def prepare(pipeline: Pipeline, model: Model, lessons: Sequence[Lesson]) -
         context.facts = MappingProxyType(lesson.facts)
         await pipeline.dispatcher.run(pipeline.calls["read"], context)
     screened = [await _weighed(pipeline, "screen", context) for context in contexts]
+    # As a call of the reader, so that a message which breaks the features cannot stop the learner.
+    extract = [pipeline.calls["read"][0]._replace(function=lambda features: None, arguments=("features",))]
     for context in contexts:
         await pipeline.add_features(context)
-        if not context.failures:  # else the message may crash the reader, which only a hook may risk
-            _ = context.features
+        await pipeline.dispatcher.run(extract, context)
     return list(map(Prepared, contexts, screened, [lesson.label for lesson in lessons]))
 
 
